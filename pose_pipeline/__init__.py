@@ -1,0 +1,1 @@
+"""Recordings in, pose tables out."""

@@ -1,0 +1,1 @@
+"""The methods, on plain arrays: no files, no settings, no Dagster."""

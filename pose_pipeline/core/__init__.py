@@ -1,0 +1,1 @@
+"""Small immutable types over arrays, shared by every other package."""

@@ -1,0 +1,61 @@
+"""Optical flow on a coarse grid."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pose_pipeline.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class FlowFields:
+    """The flow of consecutive frames: field `i` carries points of frame `first_frame + i` into the next frame.
+
+    Cell (row, column) is centred on x = (column + 0.5) * cell_px - 0.5, and likewise y.
+    """
+
+    steps: NDArray[np.int16]
+    """(T, rows, columns, 2) displacement in x and y, in units of `step_px`."""
+    cell_px: float
+    step_px: float
+    first_frame: int = 0
+
+    @classmethod
+    def from_pixels(cls, flow: ArrayLike, cell_px: float = 1.0, first_frame: int = 0) -> "FlowFields":
+        """Fields from (T, rows, columns, 2) displacements in pixels, kept to 1/32 px."""
+        step_px = 1 / 32
+        return cls(np.rint(np.asarray(flow) / step_px).astype(np.int16), cell_px, step_px, first_frame)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def window(self, start: int, stop: int) -> "FlowFields":
+        """The fields it holds for frames `start` up to `stop`."""
+        first, last = (max(frame - self.first_frame, 0) for frame in (start, stop))
+        return FlowFields(self.steps[first:last], self.cell_px, self.step_px, self.first_frame + first)
+
+    def sample(self, frame: ArrayLike, points: Floats) -> Floats:
+        """Bilinear flow in pixels at (..., 2) `points`; `frame` broadcasts against `points[..., 0]`.
+
+        It is NaN for a missing point, and for a frame whose field is not held. Points off the image take the border.
+        """
+        index = np.broadcast_to(np.asarray(frame) - self.first_frame, points.shape[:-1])
+        known = (index >= 0) & (index < len(self)) & np.isfinite(points).all(axis=-1)
+        flow = np.full(points.shape, np.nan, np.float32)
+        last_cell = np.array(self.steps.shape[2:0:-1]) - 1
+        cell = np.clip((points[known] + 0.5) / self.cell_px - 0.5, 0, last_cell)
+        low = cell.astype(np.intp)
+        (x0, y0), (x1, y1), (wx, wy) = low.T, np.minimum(low + 1, last_cell).T, (cell - low).T[..., None]
+        t = index[known]
+        top = self.steps[t, y0, x0] * (1 - wx) + self.steps[t, y0, x1] * wx
+        bottom = self.steps[t, y1, x0] * (1 - wx) + self.steps[t, y1, x1] * wx
+        flow[known] = (top * (1 - wy) + bottom * wy) * self.step_px
+        return flow
+
+
+class FlowSource(Protocol):
+    """A clip's flow, a window at a time. `FlowFields` is one; the stored table is another."""
+
+    def window(self, start: int, stop: int) -> FlowFields: ...

@@ -1,0 +1,58 @@
+"""What a subject is made of."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """Named keypoints, the links between them, and which are each other's mirror image.
+
+    `edges` are (parent, child) indices. A file may state any links, or none; the pipeline completes them to a
+    tree before it stores detections. `sides` says whose left and right the names mean.
+    """
+
+    keypoints: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...] = ()
+    mirror_pairs: tuple[tuple[int, int], ...] = ()
+    sides: Literal["subject", "image"] = "subject"
+
+    def __len__(self) -> int:
+        return len(self.keypoints)
+
+    @cached_property
+    def parents(self) -> tuple[int, ...]:
+        """Each keypoint's parent in the tree; -1 for the root."""
+        parent_of = {child: parent for parent, child in self.edges}
+        return tuple(parent_of.get(keypoint, -1) for keypoint in range(len(self)))
+
+    @cached_property
+    def top_down(self) -> tuple[int, ...]:
+        """Keypoint indices from the root outwards, every parent before its children."""
+        order = [keypoint for keypoint, parent in enumerate(self.parents) if parent < 0]
+        for keypoint in order:
+            order.extend(child for child, parent in enumerate(self.parents) if parent == keypoint)
+        return tuple(order)
+
+    @property
+    def is_tree(self) -> bool:
+        return len(self.edges) == len(self) - 1 and self.parents.count(-1) == 1 and len(self.top_down) == len(self)
+
+    @cached_property
+    def mirrored(self) -> tuple[int, ...]:
+        """The permutation of keypoints that swaps every mirror pair."""
+        partner = dict(self.mirror_pairs) | {right: left for left, right in self.mirror_pairs}
+        return tuple(partner.get(keypoint, keypoint) for keypoint in range(len(self)))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Skeleton":
+        return cls(
+            keypoints=tuple(stored["keypoints"]),
+            edges=tuple(map(tuple, stored["edges"])),
+            mirror_pairs=tuple(map(tuple, stored["mirror_pairs"])),
+            sides=stored["sides"],
+        )

@@ -1,0 +1,1 @@
+"""A rendered study with known truth."""

@@ -1,0 +1,1 @@
+"""Pose detectors, and their training."""

@@ -1,0 +1,1 @@
+"""Video and pose files, a module per format."""

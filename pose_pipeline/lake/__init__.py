@@ -1,0 +1,1 @@
+"""The Parquet lake: table definitions, atomic writes and DuckDB views."""

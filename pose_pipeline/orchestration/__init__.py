@@ -1,0 +1,1 @@
+"""The study as Dagster definitions; the only package that imports Dagster."""

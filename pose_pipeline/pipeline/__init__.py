@@ -1,0 +1,1 @@
+"""A study, its plan and a stage per table. Knows nothing of Dagster."""
