@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pose_pipeline.algorithms.skeletons import complete_skeleton, mirror_pairs_from_names
+from pose_pipeline.core.skeleton import Skeleton
+
+
+@pytest.mark.parametrize(
+    "left, right",
+    [
+        ("earL", "earR"),
+        ("left_hip", "right_hip"),
+        ("leftear", "rightear"),
+        ("forelegL1", "forelegR1"),
+        ("LWrist", "RWrist"),
+        ("l_elbow", "r_elbow"),
+        ("paw1LH_top", "paw4RH_top"),
+    ],
+)
+def test_sides_are_read_from_names(left, right):
+    assert mirror_pairs_from_names(["tail", right, "rear", left]) == ((3, 1),)
+
+
+def test_numbered_joints_pair_with_their_own_number():
+    assert mirror_pairs_from_names(["legL1", "legL2", "legR2", "legR1", "legL3"]) == ((0, 3), (1, 2))
+
+
+def test_a_chain_is_recovered_from_the_data_and_rooted_in_its_middle():
+    along = np.array([0, 40, 10, 30, 20])
+    points = np.stack([along, 0 * along], axis=1) + np.random.default_rng(0).normal(size=(50, 5, 2))
+    assert complete_skeleton(Skeleton(tuple("abcde")), points).parents == (2, 3, 4, 4, -1)
+
+
+def test_a_stated_edge_is_kept_even_if_long():
+    points = np.array([[[0, 0], [1, 0], [9, 0]]], float)
+    edges = complete_skeleton(Skeleton(tuple("abc"), edges=((0, 2),)), points).edges
+    assert set(map(frozenset, edges)) == {frozenset((0, 2)), frozenset((0, 1))}
+
+
+@given(st.integers(1, 7), st.integers(0, 4), st.integers(0, 12), st.integers(0, 999))
+def test_any_links_and_any_gaps_give_a_tree(keypoints, poses, links, seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(poses, keypoints, 2))
+    points[rng.random((poses, keypoints)) < 0.4] = np.nan
+    edges = tuple(map(tuple, rng.integers(keypoints, size=(links, 2)).tolist()))
+    assert complete_skeleton(Skeleton(tuple(map(str, range(keypoints))), edges), points).is_tree
