@@ -1,0 +1,197 @@
+"""Decoding through FFmpeg, which is made to report the damage that it would otherwise skip or conceal."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+
+import av
+import av.logging
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from pose_pipeline.core import limits
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+
+# Matroska's reader skips what it cannot parse and says so only in the log, which PyAV ignores by default.
+av.logging.set_level(av.logging.ERROR)
+av.logging.set_skip_repeated(False)
+_MATROSKA = "matroska,webm"
+
+_MOST_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # decoders pad a frame a little
+_PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444))})
+_FULL_RANGE = np.clip(np.rint((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
+
+
+class _Damage(Exception):
+    """The file is a video, but not all of it can be decoded."""
+
+
+def ffmpeg_frames(path: Path) -> Iterator[Frame]:
+    count = 0
+    try:
+        with _opened(path) as (container, stream):
+            rate = stream.guessed_rate or stream.average_rate
+            fps = float(rate) if rate else None
+            clock = Clock(fps)
+            # AVI stores frames in decoding order and has no display times; FFmpeg's guesses at them are shuffled.
+            by_decoding_time = container.format.name == "avi"
+            time_base = stream.time_base
+            converter = None
+            for decoded in _decoded(path, container, stream):
+                converter = converter or _Converter(path, decoded)
+                stamp = decoded.dts if by_decoding_time else decoded.pts
+                time_s = clock.tick(None if stamp is None or not time_base else float(stamp * time_base))
+                yield Frame(time_s, *converter.upright_size(decoded), fps, partial(converter.pixels, decoded))
+                count += 1
+    except (av.FFmpegError, _Damage) as error:
+        cause = error.strerror if isinstance(error, av.FFmpegError) else error
+        raise UserError(f"{path}: the video is damaged or cut short at frame {count}: {cause}") from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The file's main video stream. FFmpeg gets its bytes and its suffix, and may open nothing itself."""
+    with io.FileIO(path) as file:
+        file.name = "video" + (path.suffix if path.suffix.lower() in VIDEO_SUFFIXES else "")
+        try:
+            with av.logging.Capture() as log:
+                container = av.open(
+                    file, "r", options={"protocol_whitelist": "none", **_MOST_PIXELS}, metadata_errors="replace"
+                )
+        except (av.FFmpegError, OSError) as error:
+            cause = log[-1][2].strip() if log else error.strerror
+            raise UserError(f"{path}: not a video, or one that is cut short or damaged ({cause})") from error
+        with container:
+            streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
+            if not streams:
+                raise UserError(f"{path}: the file holds no video{', only sound' if container.streams.audio else ''}")
+            if streams[0].codec_context is None:
+                raise UserError(f"{path}: FFmpeg has no decoder for this video's codec")
+            stream, decoder = streams[0], streams[0].codec_context
+            check_frame_size(path, decoder.width, decoder.height)
+            if any("exceeds specified max pixel count" in message for _, _, message in log):
+                raise UserError(f"{path}: its frames are past the limit of {limits.FRAME_SIDE_PX:,} pixels a side")
+            _check_log(log)
+            # H.264 flags a concealed frame itself, and `explode` would also refuse cameras' odd but harmless headers.
+            decoder.options = _MOST_PIXELS | ({} if decoder.name == "h264" else {"err_detect": "crccheck+explode"})
+            decoder.thread_count = 1  # with more, errors surface late or never; callers run clips side by side
+            yield container, stream
+
+
+def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    """Every frame in display order, or an error at the first sign that one is missing or wrong."""
+    packets = container.demux(stream)
+    packet_count = 0
+    started = False
+    while True:
+        with av.logging.Capture() as log:
+            packet = next(packets, None)
+        _check_log(log)
+        if packet is None:
+            break
+        if packet.is_corrupt:
+            raise _Damage("part of its data is missing")
+        packet_count += packet.size > 0
+        started = started or packet.is_keyframe
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            if started:
+                raise
+            continue  # a capture of a live stream may begin between keyframes
+        for frame in frames:
+            if frame.is_corrupt:
+                raise _Damage("part of the picture cannot be decoded")
+            yield frame
+    _check_complete(path, container, stream, packet_count)
+
+
+def _check_log(log: list[tuple[int, str, str]]) -> None:
+    for _, component, message in log:
+        if component == _MATROSKA:
+            raise _Damage(message.strip())
+
+
+def _check_complete(path: Path, container: InputContainer, stream: av.VideoStream, packet_count: int) -> None:
+    """Go by where the file says its data lies, since the frame count in a header is often merely wrong."""
+    size = path.stat().st_size
+    if container.format.name == "avi" or "mp4" in container.format.name:
+        listed = sum(entry.size > 0 for entry in stream.index_entries)
+        if packet_count < listed:
+            raise _Damage(f"its index lists {listed:,} frames")
+    if container.format.name == "avi" and packet_count < stream.frames:
+        with path.open("rb") as file:
+            while (chunk := file.read(8)).startswith(b"RIFF"):
+                if file.seek(int.from_bytes(chunk[4:], "little"), io.SEEK_CUR) > size:
+                    raise _Damage(f"the file should have at least {file.tell():,} bytes, and has {size:,}")
+
+
+class _Converter:
+    """Makes upright 8-bit arrays of one clip's decoded frames."""
+
+    def __init__(self, path: Path, first: av.VideoFrame) -> None:
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        self._transposed = abs(b) > abs(a)
+        self._flip_x, self._flip_y = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
+        self._white: Callable[[], int] = cache(partial(_white_level, path))
+        self._idle_reformatters: list[VideoReformatter] = []
+
+    def upright_size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        return (frame.height, frame.width) if self._transposed else (frame.width, frame.height)
+
+    def pixels(self, frame: av.VideoFrame, colour: bool) -> Image:
+        image = self._as_stored(frame, colour)
+        if self._transposed:
+            image = cv2.transpose(image)
+        if self._flip_x or self._flip_y:
+            image = cv2.flip(image, -1 if self._flip_x and self._flip_y else int(self._flip_x))
+        return np.asarray(image, np.uint8)
+
+    def _as_stored(self, frame: av.VideoFrame, colour: bool) -> np.ndarray:
+        layout = frame.format.name
+        if layout.startswith("gray1"):
+            return to_8_bits(_first_plane(frame), self._white())
+        if layout == "gray":
+            return _first_plane(frame).copy()
+        if layout in _PLANAR_8_BIT and not colour:
+            is_full_range = frame.color_range == ColorRange.JPEG or layout.startswith("yuvj")
+            return _first_plane(frame).copy() if is_full_range else cv2.LUT(_first_plane(frame), _FULL_RANGE)
+        # Setting a reformatter up costs more than using it, and two threads cannot share one.
+        try:
+            reformatter = self._idle_reformatters.pop()
+        except IndexError:
+            reformatter = VideoReformatter()
+        converted = reformatter.reformat(frame, format="rgb24", threads=1)
+        self._idle_reformatters.append(reformatter)
+        # The decoder may still predict from a frame that needed no conversion, so the caller gets a copy of that.
+        return np.array(converted.to_ndarray(), order="C", copy=True if converted is frame else None)
+
+
+def _first_plane(frame: av.VideoFrame) -> np.ndarray:
+    """A view of the grey or luma values."""
+    layout, plane = frame.format, frame.planes[0]
+    if plane.line_size < 0:  # stored bottom row first
+        return frame.to_ndarray()
+    dtype = np.dtype(np.uint8 if layout.components[0].bits <= 8 else ">u2" if layout.is_big_endian else "<u2")
+    return np.ndarray((frame.height, frame.width), dtype, memoryview(plane), strides=(plane.line_size, dtype.itemsize))
+
+
+def _white_level(path: Path) -> int:
+    """From keyframes all through the clip, so that a dark start does not burn out the rest."""
+    try:
+        with _opened(path) as (container, stream):
+            wanted = set(spread(sum(packet.is_keyframe for packet in container.demux(stream))))
+        with _opened(path) as (container, stream):
+            keyframes = (packet for packet in container.demux(stream) if packet.is_keyframe or not packet.size)
+            chosen = (packet for place, packet in enumerate(keyframes) if place in wanted or not packet.size)
+            return white_level(_first_plane(frame) for packet in chosen for frame in packet.decode())
+    except av.FFmpegError as error:
+        raise UserError(f"{path}: the video is damaged or cut short: {error.strerror}") from error
