@@ -1,0 +1,37 @@
+"""Which model to detect with, and how. Imports nothing heavy, since the settings use it."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from pose_pipeline.core.errors import UserError
+
+BUNDLED = Path(__file__).with_name("bundled")
+
+
+@dataclass(frozen=True)
+class DetectorOptions:
+    """None leaves the choice to the model."""
+
+    candidates: int | None = None
+    """The most poses to give for one frame."""
+    esip: bool | None = None
+    """Whether the next frame refines the extremities."""
+    enlarge: float | None = None
+    """The factor by which frames are resized before the search; above 1 finds smaller subjects."""
+
+    def allow_only(self, *names: str, model: str) -> None:
+        """Refuse any option that is set but is not among `names`. `model` completes 'has no effect on …'."""
+        for option in fields(self):
+            if option.name not in names and getattr(self, option.name) is not None:
+                raise UserError(f"detector.{option.name} has no effect on {model}; remove it")
+
+
+def resolve_model(name: str, folder: Path) -> Path:
+    """The file that `name` means: a path, relative to `folder`, or else a bundled model's name."""
+    path = folder / Path(name).expanduser()
+    bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.model"))}
+    if path.is_file():
+        return path
+    if name in bundled:
+        return bundled[name]
+    raise UserError(f"{path}: no such model file (the bundled models are: {', '.join(bundled) or 'none'})")

@@ -1,0 +1,66 @@
+"""What goes into tree inference, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class ScoreMaps:
+    """How much each cell of a grid looks like each part. An image gives one for each scale: its levels."""
+
+    scores: Floats
+    """(P, T, H, W), or (P, 1, H, W) where all types look alike."""
+    cell_px: float
+    origin_px: tuple[float, float]
+    """x and y of the centre of cell (0, 0)."""
+
+    def to_pixels(self, cells: Ints | Floats) -> Floats:
+        return cells * self.cell_px + np.array(self.origin_px)
+
+    def to_cells(self, points: Floats) -> Floats:
+        return (points - np.array(self.origin_px)) / self.cell_px
+
+    def around(self, points: Floats, margin_cells: int) -> "ScoreMaps":
+        """A view of the box round (N, 2) `points` in pixels, widened by a margin. It has at least one cell."""
+        cells = np.rint(self.to_cells(points)).astype(int)
+        last = np.array(self.scores.shape[:1:-1]) - 1
+        low, high = np.clip([cells.min(axis=0) - margin_cells, cells.max(axis=0) + margin_cells], 0, last)
+        x, y = self.to_pixels(low)
+        return ScoreMaps(self.scores[..., low[1] : high[1] + 1, low[0] : high[0] + 1], self.cell_px, (x, y))
+
+
+@dataclass(frozen=True)
+class Poses:
+    """N placings of all P parts, as columns."""
+
+    score: Floats
+    """(N,) appearance and springs together."""
+    points: Floats
+    """(N, P, 2) x and y of each part's cell centre, in pixels. `ScoreMaps.to_cells` leads back to the cell."""
+    types: Ints
+    """(N, P)."""
+    appearance: Floats
+    """(N, P) each part's own entry in the score maps."""
+    cell_px: Floats
+    """(N,) that of the level on which it was found."""
+
+    @classmethod
+    def empty(cls, part_count: int) -> "Poses":
+        per_part = np.empty((0, part_count))
+        return cls(np.empty(0), np.empty((0, part_count, 2)), per_part.astype(np.int64), per_part, np.empty(0))
+
+    @classmethod
+    def best_first(cls, groups: Sequence["Poses"]) -> "Poses":
+        """All of them, in order of falling score."""
+        joined = cls(*(np.concatenate([getattr(group, column.name) for group in groups]) for column in fields(cls)))
+        return joined[np.argsort(-joined.score, kind="stable")]
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def __getitem__(self, rows: slice | Ints | Bools | list[int]) -> "Poses":
+        return Poses(*(getattr(self, column.name)[rows] for column in fields(self)))
