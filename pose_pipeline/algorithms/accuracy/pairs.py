@@ -1,0 +1,108 @@
+"""Every label beside every prediction of its frame, and how near they are."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pose_pipeline.core.arrays import Bools, Floats, Ints
+from pose_pipeline.core.candidates import Candidates
+
+UNMATCHED = -1
+
+
+def from_dense(tracks: ArrayLike) -> Candidates:
+    """Poses with identities, from a (frames, tracks, K, 2) array that is NaN where something is missing."""
+    points = np.asarray(tracks)
+    frame, identity = np.indices(points.shape[:2]).reshape(2, -1)
+    return Candidates.of(points.reshape(-1, *points.shape[2:]), frame=frame, identity=identity, score=1.0)
+
+
+def on_labelled_frames(predicted: Candidates, truth: Candidates) -> Candidates:
+    """The predictions that can be judged when only some frames are labelled."""
+    return predicted[np.isin(predicted.frame, truth.frame)]
+
+
+def take(points: Floats, rows: Ints) -> Floats:
+    """`points[rows]`, NaN where the row is `UNMATCHED`."""
+    return np.concatenate([points, np.full((1, *points.shape[1:]), np.nan, points.dtype)])[rows]
+
+
+def distances(predicted: Floats, truth: Floats) -> Floats:
+    """Pixels between (..., 2) points; NaN where either is missing."""
+    return np.linalg.norm(predicted - truth, axis=-1)
+
+
+def mean_of_known(values: Floats) -> Floats:
+    """The mean over the last axis, leaving out NaN; NaN if nothing is left."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1)
+
+
+def boxes(points: Floats, least_aspect: float = 0.0) -> Floats:
+    """(..., 2, 2) the low and high corners of the box around (..., K, 2) points.
+
+    A side is widened to `least_aspect` times the other, since points along a line have a box without area.
+    """
+    low, high = np.fmin.reduce(points, axis=-2), np.fmax.reduce(points, axis=-2)
+    size = high - low
+    margin = np.maximum(least_aspect * size.max(axis=-1, keepdims=True) - size, 0) / 2
+    return np.stack([low - margin, high + margin], axis=-2)
+
+
+def overlap(first: Floats, second: Floats) -> Floats:
+    """Intersection over union of (..., 2, 2) boxes; 0 where one is missing."""
+    shared = np.minimum(first[..., 1, :], second[..., 1, :]) - np.maximum(first[..., 0, :], second[..., 0, :])
+    intersection = np.maximum(shared, 0).prod(axis=-1)
+    union = sum((box[..., 1, :] - box[..., 0, :]).prod(axis=-1) for box in (first, second)) - intersection
+    return np.divide(intersection, union, out=np.zeros_like(union), where=union > 0)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """All (label, prediction) pairs that share a frame, in order of label and then of prediction."""
+
+    predicted: Candidates
+    truth: Candidates
+    truth_row: Ints
+    predicted_row: Ints
+
+    @classmethod
+    def of(cls, predicted: Candidates, truth: Candidates) -> "Pairs":
+        first, last = (np.searchsorted(predicted.frame, truth.frame, side) for side in ("left", "right"))
+        truth_row = np.repeat(np.arange(len(truth)), last - first)
+        place = np.arange(len(truth_row)) - np.searchsorted(truth_row, truth_row)
+        return cls(predicted, truth, truth_row, first[truth_row] + place)
+
+    def __getitem__(self, kept: Bools) -> "Pairs":
+        return Pairs(self.predicted, self.truth, self.truth_row[kept], self.predicted_row[kept])
+
+    def distances(self) -> Floats:
+        """(pairs, K) pixels; NaN where either keypoint is missing."""
+        return distances(self.predicted.points[self.predicted_row], self.truth.points[self.truth_row])
+
+    def overlaps(self, least_aspect: float = 0.0) -> Floats:
+        """(pairs,) overlap of the two boxes. A keypoint that has no label is left out of the prediction's box too."""
+        truth = self.truth.points[self.truth_row]
+        predicted = np.where(np.isnan(truth), np.nan, self.predicted.points[self.predicted_row])
+        return overlap(boxes(predicted, least_aspect), boxes(truth, least_aspect))
+
+    def by_frame(self) -> list[slice]:
+        """The pairs of each frame that has any."""
+        starts = np.unique(self.truth.frame[self.truth_row], return_index=True)[1]
+        return [slice(start, stop) for start, stop in pairwise([*starts, len(self.truth_row)])]
+
+
+def cheapest_matching(rows: Ints, columns: Ints, costs: Floats) -> tuple[Ints, Ints]:
+    """As many of the listed (row, column) pairs as fit one to one, and of such choices the cheapest."""
+    from scipy.optimize import linear_sum_assignment
+
+    row_names, row = np.unique(rows, return_inverse=True)
+    column_names, column = np.unique(columns, return_inverse=True)
+    forbidden = 2 * float(np.abs(costs).sum()) + 1
+    table = np.full((len(row_names), len(column_names)), forbidden)
+    table[row, column] = costs
+    row, column = linear_sum_assignment(table)
+    allowed = table[row, column] < forbidden
+    return row_names[row[allowed]], column_names[column[allowed]]
