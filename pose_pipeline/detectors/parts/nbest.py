@@ -1,6 +1,6 @@
 """Diverse n-best poses by max-marginals (Park and Ramanan), and telling subjects apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,12 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.detectors.parts.inference import Beliefs
 from pose_pipeline.detectors.parts.maps import Poses, ScoreMaps
 from pose_pipeline.detectors.parts.tree import PartTree
+from pose_pipeline.detectors.subjects import leaders
 
 
 def n_best(
     tree: PartTree,
-    levels: Sequence[ScoreMaps],
+    levels: Iterable[ScoreMaps],
     count: int,
     *,
     parts: Sequence[int] | None = None,
@@ -25,10 +26,11 @@ def n_best(
 
     Each is the best pose through a peak of the max-marginals of one of `parts`; a part's peaks on one level lie
     more than `spacing` cells apart. The default is the root alone, which needs no downward pass and finds where
-    subjects are. Name the other parts to get other ways in which their limbs may lie.
+    subjects are. Name the other parts to get other ways in which their limbs may lie. It is fastest with the
+    most promising levels first.
     """
     found = Poses.empty(len(tree))
-    for maps in reversed(levels):  # coarse levels are cheap, and raise the floor for the rest
+    for maps in levels:
         beliefs = Beliefs(tree, maps.scores)
         if beliefs.max_marginals(tree.root).max() > floor:
             level = _peak_poses(beliefs, maps, [tree.root] if parts is None else parts, count, floor, spacing)
@@ -38,21 +40,8 @@ def n_best(
 
 
 def distinct_subjects(poses: Poses, radius_cells: float, shared: float) -> Poses:
-    """Greedy suppression among poses that are sorted best first.
-
-    A pose goes if more than the share `shared` of its parts lie within `radius_cells` of any part of a kept one,
-    measured in the larger of the two's cells.
-    """
-    kept: list[int] = []
-    left = np.arange(len(poses))
-    while len(left):
-        best, left = left[0], left[1:]
-        kept.append(best)
-        x, y = poses.points[left, :, 0, None], poses.points[left, :, 1, None]
-        nearest = ((x - poses.points[best, :, 0]) ** 2 + (y - poses.points[best, :, 1]) ** 2).min(axis=2)
-        radius_px = radius_cells * np.maximum(poses.cell_px[left], poses.cell_px[best])
-        left = left[(nearest <= radius_px[:, None] ** 2).mean(axis=1) <= shared]
-    return poses[kept]
+    """The best pose of each subject among `poses`, which are sorted best first. See `leaders` for the rule."""
+    return poses[np.unique(leaders(poses.points, radius_cells * poses.cell_px, shared))]
 
 
 def held_at(tree: PartTree, maps: ScoreMaps, points: Floats, margin_cells: int, root_cells: int) -> ScoreMaps:

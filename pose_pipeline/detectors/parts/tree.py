@@ -1,5 +1,6 @@
 """The shape half of a part model: which part hangs from which, and by what springs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,6 +67,14 @@ class PartTree:
         if not ((np.abs(tree.offset) < 1024).all() and (tree.stiffness > 0).all() and (tree.bias < np.inf).all()):
             raise ValueError("a spring's offset, stiffness or bias is out of range")
         return tree
+
+    def chain(self, parts: Sequence[int]) -> "PartTree":
+        """The tree of `parts` alone, each of which is the child of the one before."""
+        first = self.first_spring
+        rows = [spring for part in parts[1:] for spring in range(first[part], first[part + 1])]
+        renumbered = np.repeat(np.arange(1, len(parts)), np.diff(first)[list(parts[1:])])
+        parents = np.arange(len(parts)) - 1
+        return PartTree(parents, renumbered, self.type[rows], self.offset[rows], self.stiffness[rows], self.bias[rows])
 
     def __len__(self) -> int:
         return len(self.parents)

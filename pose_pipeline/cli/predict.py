@@ -1,0 +1,39 @@
+"""`pose-pipeline predict`: poses in single images."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def predict(
+    model: Annotated[str, typer.Argument(help="A model file, or the name of a bundled model.")],
+    images: Annotated[list[Path], typer.Argument(help="The images to find poses in.")],
+    enlarge: Annotated[
+        float | None,
+        typer.Option(min=0.05, max=8, help="Resize images by this factor first; above 1 finds smaller subjects."),
+    ] = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave out weaker subjects, apart from each image's best.")
+    ] = 0.1,
+) -> None:
+    """Print the poses in each image as CSV. Instance 0 is the best."""
+    import numpy as np
+
+    from pose_pipeline.detectors.loading import load_model
+    from pose_pipeline.detectors.options import DetectorOptions, resolve_model
+    from pose_pipeline.detectors.subjects import subjects_in
+    from pose_pipeline.formats.video import read_image
+
+    detector = load_model(resolve_model(model, Path()), DetectorOptions(enlarge=enlarge))
+    out = csv.writer(sys.stdout, lineterminator="\n")
+    out.writerow(["image", "instance", "keypoint", "x", "y", "confidence"])
+    for image in images:
+        subjects = subjects_in(detector, read_image(image))
+        subjects = subjects[(subjects.score >= min_score) | (subjects.rank == 0)]
+        for instance, keypoint in np.argwhere(np.isfinite(subjects.points[..., 0])):
+            (x, y), confidence = subjects.points[instance, keypoint], subjects.confidence[instance, keypoint]
+            name = detector.skeleton.keypoints[keypoint]
+            out.writerow([image, instance, name, f"{x:.2f}", f"{y:.2f}", f"{confidence:.3f}"])
