@@ -1,0 +1,69 @@
+"""A data frame that pandas saved as HDF5, read without pandas, which would unpickle parts of the file."""
+
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.formats import hdf5
+
+Label = tuple[str, ...]
+
+
+def find_frame(file: Any) -> Any | None:
+    """The file's first data frame, whatever its key."""
+    frames = (group for group in file.values() if group is not None)
+    return next((group for group in frames if group.attrs.get("pandas_type") in (b"frame", b"frame_table")), None)
+
+
+def read_columns(group: Any) -> list[Label]:
+    """Each column's label: a name for each level."""
+    if "table" in group:
+        return _labels(hdf5.pickled_names(group.attrs["non_index_axes"])[0][1])
+    return _axis(group, "axis0")
+
+
+def read_index(group: Any) -> Any:
+    """The rows' labels: an array of integers, or a list of names whose levels are joined by slashes."""
+    if "table" in group:
+        index = hdf5.read(group["table"])["index"]
+        return [hdf5.text(name) for name in index] if index.dtype.kind == "S" else index.copy()
+    if "axis1" in group and group["axis1"].dtype.kind in "iu":
+        return hdf5.read(group["axis1"])
+    return ["/".join(label) for label in _axis(group, "axis1")]
+
+
+def read_values(group: Any) -> Floats:
+    """(rows, columns) in the order of `read_columns`. pandas stores a block for each data type."""
+    if "table" in group:
+        table, attributes = hdf5.read(group["table"]), group["table"].attrs
+        names = hdf5.pickled_names(group.attrs["values_cols"])
+        blocks = [(_labels(hdf5.pickled_names(attributes[f"{name}_kind"])), table[name]) for name in names]
+    else:
+        names = [f"block{block}" for block in range(group.attrs["nblocks"])]
+        blocks = [(_axis(group, f"{name}_items"), hdf5.read(group[f"{name}_values"])) for name in names]
+    if any(block.dtype.kind == "O" for _, block in blocks):
+        raise ValueError("its values are pickled Python objects, which are never loaded; save it as CSV")
+    columns = read_columns(group)
+    if len(blocks) == 1 and blocks[0][0] == columns:
+        return np.asarray(blocks[0][1], np.float32)
+    place_of = {label: place for place, label in enumerate(columns)}
+    values = np.full((len(blocks[0][1]), len(columns)), np.nan, np.float32)
+    for labels, block in blocks:
+        if block.dtype.kind in "fiu":
+            values[:, [place_of[label] for label in labels]] = block
+    return values
+
+
+def _labels(stored: list[Any]) -> list[Label]:
+    return [tuple(map(str, label)) if isinstance(label, list) else (str(label),) for label in stored]
+
+
+def _axis(group: Any, name: str) -> list[Label]:
+    if group.attrs[f"{name}_variety"] != b"multi":
+        return [(label,) for label in hdf5.texts(group[name])]
+    levels = [
+        np.array(hdf5.texts(group[f"{name}_level{level}"]), object)[hdf5.read(group[f"{name}_label{level}"])]
+        for level in range(group.attrs[f"{name}_nlevels"])
+    ]
+    return list(zip(*levels, strict=True))

@@ -1,0 +1,70 @@
+"""What every pose format is read into."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pose_pipeline.core import limits
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+
+
+@dataclass(frozen=True)
+class PoseFile:
+    """One recording's poses, as another tool or a person left them. Doubtful points stay, with their confidence."""
+
+    skeleton: Skeleton
+    candidates: Candidates
+    track_names: tuple[str, ...] = ()
+    """What `candidates.identity` indexes."""
+    frame_count: int | None = None
+    """The frames that the file covers, where it says so or has a row for each, with or without a pose."""
+    size: tuple[int, int] | None = None
+    """The video's width and height, where the file gives them."""
+    fps: float | None = None
+    timestamps: Floats | None = None
+    """(frame_count,) seconds from the first frame, where the file has a clock."""
+    landmarks: Mapping[str, Candidates] = field(default_factory=dict)
+    """Points that belong to no subject, such as an arena's corners. Each is a series of one-keypoint poses."""
+
+
+def check_counts(source: object, poses: int, keypoints: int) -> None:
+    """Refuse a file of this shape before its arrays are made."""
+    limits.check_limit(source, "keypoints", keypoints, limits.KEYPOINTS)
+    limits.check_limit(source, "points", poses * keypoints, limits.POSE_FILE_POINTS)
+
+
+def check_names(source: object, keypoints: Sequence[str]) -> tuple[str, ...]:
+    if not keypoints:
+        raise UserError(f"{source}: the file names no keypoints")
+    name, count = Counter(keypoints).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{source}: {count} keypoints are named {name!r}")
+    return tuple(keypoints)
+
+
+def checked_candidates(
+    file: object, points: Floats, frame: Ints, confidence: ArrayLike = 1.0, **columns: Any
+) -> Candidates:
+    """`Candidates.of` for values from a `file`. A point that has a place and no confidence is taken as sure."""
+    if len(frame) and frame.min() < 0:
+        raise UserError(f"{file}: frame {frame.min()} is negative; frames count from 0")
+    limits.check_limit(file, "frames", int(frame.max(initial=0)), limits.POSE_FILE_POINTS)
+    with np.errstate(over="ignore"):  # what float32 cannot hold becomes infinite, and so missing
+        candidates = Candidates.of(points, frame=frame, confidence=np.nan_to_num(confidence, nan=1.0), **columns)
+    crowd = int(candidates.rank.max(initial=0)) + 1
+    limits.check_limit(file, "poses in one frame", crowd, limits.CANDIDATES_PER_FRAME)
+    return candidates
+
+
+def without_placeholders(points: Floats, confidence: Floats | float = 1.0) -> Floats:
+    """(..., 2) `points` with NaN where a tool wrote (0, 0), (-1, -1) or a negative confidence to mean missing."""
+    x, y = points[..., 0], points[..., 1]
+    missing = ((x == y) & ((x == 0) | (x == -1))) | np.less(confidence, 0)
+    return np.where(missing[..., None], np.nan, points)

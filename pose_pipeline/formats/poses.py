@@ -1,0 +1,88 @@
+"""Reading any pose file. A format is known by its content, and is one line of `FORMATS`."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pose_pipeline.core import limits
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats import deeplabcut, hdf5, plain_csv, sleap
+from pose_pipeline.formats.pose_file import PoseFile
+from pose_pipeline.formats.sample import Sample
+
+
+class Format(NamedTuple):
+    name: str
+    recognises: Callable[[Sample], bool]
+    read: Callable[[Path], PoseFile]
+
+
+FORMATS = (
+    Format("SLEAP", sleap.is_slp, sleap.read_slp),
+    Format("DeepLabCut", deeplabcut.is_predictions, deeplabcut.read_predictions),
+    Format("plain CSV", plain_csv.is_plain_csv, plain_csv.read_plain_csv),
+)
+
+_NAMED_AS_POSES = re.compile(r"(\.slp|\.nwb|\.analysis\.(h5|csv)|(DLC|DeepCut).*shuffle.*\.(h5|csv))$", re.IGNORECASE)
+
+
+def is_pose_file(path: Path) -> bool:
+    """Whether `path` holds poses, or plainly should and is too damaged to tell, so that reading it gives the cause."""
+    sample = Sample(path)
+    try:
+        return _format_of(sample) is not None or _is_wreck(sample)
+    except OSError:
+        return bool(_NAMED_AS_POSES.search(path.name))
+
+
+def read_poses(path: Path) -> PoseFile:
+    with reading(path, "pose"):
+        sample = Sample(path)
+        known = _format_of(sample)
+        if known is None:
+            raise UserError(f"{path}: {_why_unknown(sample)}")
+    with reading(path, known.name):
+        return known.read(path)
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Refuses too large a file, and reports one whose structure is not what its `kind` promises."""
+    try:
+        limits.check_limit(path, "bytes", path.stat().st_size, limits.POSE_FILE_BYTES)
+        yield
+    except (FileNotFoundError, PermissionError) as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}") from error
+    except (OSError, LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise UserError(f"{path}: not a readable {kind} file: {cause}") from error
+
+
+def _format_of(sample: Sample) -> Format | None:
+    return next((known for known in FORMATS if known.recognises(sample)), None)
+
+
+def _is_wreck(sample: Sample) -> bool:
+    """Whether it has a pose file's name or traces, and nothing that can be opened."""
+    if sample.hdf5_names or not sample.path.is_file():
+        return False
+    if sample.is_hdf5 and any(trace in sample.start for trace in (b"df_with_missing", b"track_names", b"pred_points")):
+        return True
+    is_text = sample.path.suffix.lower() == ".csv" and bool(sample.text.strip())
+    return not is_text and bool(_NAMED_AS_POSES.search(sample.path.name))
+
+
+def _why_unknown(sample: Sample) -> str:
+    if sample.path.is_file() and not sample.start:
+        return "the file is empty"
+    if sample.is_hdf5 and not sample.hdf5_names:
+        try:
+            with hdf5.opened(sample.path) as file:
+                list(file)
+        except (OSError, RuntimeError) as error:
+            return f"the file is damaged or cut short: {error}"
+    if deeplabcut.is_table(sample):
+        return "it holds labels of still images, not a video's poses; `train` takes it"
+    return f"not a pose file in a known format ({', '.join(known.name for known in FORMATS)}), or a damaged one"

@@ -1,0 +1,47 @@
+"""A quick look at a file, by which each format knows its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pose_pipeline.formats import hdf5
+from pose_pipeline.formats.spreadsheet import find_header
+
+_SAMPLE_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes; none for a folder."""
+        if not self.path.is_file():
+            return b""
+        with self.path.open("rb") as file:
+            return file.read(_SAMPLE_BYTES)
+
+    @property
+    def is_hdf5(self) -> bool:
+        return self.start.startswith(hdf5.SIGNATURE)
+
+    @cached_property
+    def hdf5_names(self) -> frozenset[str]:
+        """The names at the top of an HDF5 file; none for another file, or one that does not open."""
+        if not self.is_hdf5:
+            return frozenset()
+        try:
+            with hdf5.opened(self.path) as file:
+                return frozenset(file)
+        except (OSError, RuntimeError):
+            return frozenset()
+
+    @cached_property
+    def text(self) -> str:
+        """The ASCII in those bytes, which is enough to know a format by, even in an encoding that reading refuses."""
+        return "" if self.is_hdf5 else self.start.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+
+    def has_header(self, is_header: Callable[[list[str]], bool]) -> bool:
+        return find_header(self.text, is_header) is not None
