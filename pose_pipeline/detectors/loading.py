@@ -10,6 +10,7 @@ from pose_pipeline.detectors.protocol import Detector
 
 METHODS = {
     "parts": "pose_pipeline.detectors.parts.detector",
+    "cascade": "pose_pipeline.detectors.cascade.detector",
 }
 """For each `train --method`, the module with `load(model: ModelFile, options) -> Detector`."""
 

@@ -1,0 +1,69 @@
+"""The sliding-window detector: one linear template on HOG for each direction that a subject may face."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats, Image
+from pose_pipeline.detectors.cascade.shapes import Complexes
+from pose_pipeline.detectors.parts.filters import FilterBank
+from pose_pipeline.detectors.parts.hog import features, pyramid
+
+CELL_PX = 8
+WINDOW_CELLS = 7
+DIAMETER_PX = 48
+"""That of a subject at the level of the pyramid where it fits the window."""
+WINDOW_PX = (WINDOW_CELLS + 2) * CELL_PX
+"""With the ring of cells that HOG needs around the window."""
+LEVELS_PER_OCTAVE = 5
+_BORDER_PX = 3 * CELL_PX
+
+
+def describe(window: Image) -> Floats:
+    """The features of a grey square of `WINDOW_PX`, as the templates see them."""
+    return features(window[None].astype(np.float32), CELL_PX, padding=0)
+
+
+@dataclass(frozen=True)
+class Boxes:
+    centre: Complexes
+    gain: Complexes
+    margin: Floats
+    """The template's response: +1 and −1 are the margins of the support vector machine."""
+
+
+@dataclass(frozen=True)
+class BoxDetector:
+    templates: Floats
+    """(directions, WINDOW_CELLS, WINDOW_CELLS, channels), evenly spaced round the circle."""
+    biases: Floats
+    diameters_px: tuple[float, float]
+    """The smallest and largest subject looked for."""
+
+    @cached_property
+    def _bank(self) -> FilterBank:
+        return FilterBank(self.templates)
+
+    def levels(self, grey: Image) -> Iterator[tuple[Floats, Floats, Complexes, float]]:
+        """For each scale: its features, the (directions, rows, columns) margins, the windows' centres, the diameter."""
+        largest, smallest = (DIAMETER_PX / diameter for diameter in self.diameters_px)
+        for scale, planes in pyramid(grey, CELL_PX, LEVELS_PER_OCTAVE, largest, smallest):
+            bordered = np.pad(planes, [(0, 0), (_BORDER_PX, _BORDER_PX), (_BORDER_PX, _BORDER_PX)], "edge")
+            cells = features(bordered, CELL_PX, padding=0)
+            margins = self._bank(cells) + self.biases[:, None, None]
+            y, x = ((np.arange(n) * CELL_PX + WINDOW_PX / 2 - _BORDER_PX) / scale - 0.5 for n in margins.shape[1:])
+            yield cells, margins, x + 1j * y[:, None], DIAMETER_PX / scale
+
+    def find(self, grey: Image, least_margin: float, most: int) -> Boxes:
+        """Every window over the margin, best first. None is suppressed."""
+        found: list[Any] = [(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
+        for _, margins, centres, diameter in self.levels(grey):
+            direction, row, column = np.nonzero(margins > least_margin)
+            gain = diameter * np.exp(2j * np.pi * direction / len(margins))
+            found.append((centres[row, column], gain, margins[direction, row, column]))
+        centre, gain, margin = map(np.concatenate, zip(*found, strict=True))
+        best = np.argsort(-margin, kind="stable")[:most]
+        return Boxes(centre[best], gain[best], margin[best])

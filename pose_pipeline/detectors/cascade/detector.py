@@ -1,0 +1,75 @@
+"""Candidate poses from a cascade: one for every box, so that Pose-NMS can merge them."""
+
+from dataclasses import astuple, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.algorithms.ellipses import is_ellipse
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.detectors.cascade.boxes import BoxDetector
+from pose_pipeline.detectors.cascade.ferns import Ferns
+from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, Picture, View
+from pose_pipeline.detectors.cascade.regression import Cascade, Probes
+from pose_pipeline.detectors.cascade.shapes import Ellipses, Landmarks, to_points
+from pose_pipeline.detectors.model_file import ModelFile
+from pose_pipeline.detectors.options import DetectorOptions
+
+CANDIDATES = 200
+LEAST_MARGIN = -0.5
+MARGIN_SPREAD = 0.25
+"""The rise in margin that makes a subject, or one of its boxes, e times as likely."""
+SAME_SUBJECT = 0.3
+"""Boxes whose centres are within this many diameters are on one subject."""
+
+
+@dataclass(frozen=True)
+class CascadeDetector:
+    """A candidate's weight is the belief in its subject, lessened as its box scores below that subject's best."""
+
+    skeleton: Skeleton
+    boxes: BoxDetector
+    cascade: Cascade
+    candidates: int = CANDIDATES
+
+    def detect(self, image: Image) -> Candidates:
+        picture = Picture(image)
+        boxes = self.boxes.find(picture.grey, LEAST_MARGIN, self.candidates)
+        if not len(boxes.margin):
+            return Candidates.empty(len(self.skeleton))
+        centre, zoom = boxes.centre[:, None], abs(boxes.gain[:, None]) / SUBJECT_PX
+        patches = np.array([picture.patch(View(*box)) for box in np.hstack([centre, zoom]).tolist()])
+        starts = (PATCH_CENTRE + boxes.gain[:, None] / zoom * self.cascade.mean).astype(np.complex64)
+        shapes = centre + zoom * (self.cascade.refine(patches, starts) - PATCH_CENTRE)
+        best = boxes.margin[(abs(centre - boxes.centre) < SAME_SUBJECT * abs(boxes.gain)).argmax(axis=1)]
+        belief = 1 / (1 + np.exp(-best / MARGIN_SPREAD))
+        weight = belief * np.exp((boxes.margin - best) / MARGIN_SPREAD)
+        return Candidates.of(to_points(shapes), confidence=belief[:, None], score=weight)
+
+    def to_file(self) -> ModelFile:
+        arrays: dict[str, Any] = {"templates": self.boxes.templates, "biases": self.boxes.biases}
+        arrays["mean"] = self.cascade.mean
+        if isinstance(self.cascade.form, Landmarks):
+            arrays["basis"] = self.cascade.form.basis
+        for stages in zip(*self.cascade.stages, strict=True):
+            columns = map(np.stack, zip(*map(astuple, stages), strict=True))
+            arrays |= dict(zip((field.name for field in fields(stages[0])), columns, strict=True))
+        header = {"skeleton": self.skeleton.to_json(), "diameters_px": self.boxes.diameters_px}
+        return ModelFile("cascade", header, arrays)
+
+
+def load(model: ModelFile, options: DetectorOptions) -> CascadeDetector:
+    options.allow_only("candidates", "enlarge", model="a cascade")
+    skeleton, arrays = Skeleton.from_json(model.header["skeleton"]), model.arrays
+    smallest, largest = (diameter / (options.enlarge or 1) for diameter in model.header["diameters_px"])
+    probes = map(Probes, *(arrays[field.name] for field in fields(Probes)))
+    ferns = map(Ferns, *(arrays[field.name] for field in fields(Ferns)))
+    form = Ellipses() if is_ellipse(skeleton) else Landmarks(arrays["mean"], arrays["basis"])
+    return CascadeDetector(
+        skeleton,
+        BoxDetector(arrays["templates"], arrays["biases"], (smallest, largest)),
+        Cascade(form, arrays["mean"], list(zip(probes, ferns, strict=True))),
+        options.candidates or CANDIDATES,
+    )
