@@ -21,7 +21,7 @@ IMAGE_SIDES_MARK = "_left_and_right_are_the_image_sides"
 
 _LANDMARKS = "single"  # the individual that holds a project's unique body parts
 _COORDINATE = re.compile(r"(x|y|likelihood)(\d*)")  # x2, y2 and likelihood2 are a second peak
-_AXES = ("x", "y", "likelihood")
+AXES = ("x", "y", "likelihood")
 
 
 @dataclass(frozen=True)
@@ -151,9 +151,9 @@ def _arrange(path: Path, rows: Ints | list[str], columns: list[pandas_hdf5.Label
                 raise UserError(f"{path}: a column of {label[-1]} has no body part above it")
             subject = (individual, max(int(coordinate[2] or 1) - 1, 0))
             axes = places.setdefault(subject, {}).setdefault(part, [-1, -1, -1])
-            if axes[_AXES.index(coordinate[1])] >= 0:
+            if axes[AXES.index(coordinate[1])] >= 0:
                 raise UserError(f"{path}: two columns hold {label[-1]} of {f'{individual} {part}'.strip()}")
-            axes[_AXES.index(coordinate[1])] = place
+            axes[AXES.index(coordinate[1])] = place
 
     def gathered(part: str, axes: list[int]) -> Floats:
         if min(axes[:2]) < 0:

@@ -1,5 +1,6 @@
 """A data frame that pandas saved as HDF5, read without pandas, which would unpickle parts of the file."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -67,3 +68,27 @@ def _axis(group: Any, name: str) -> list[Label]:
         for level in range(group.attrs[f"{name}_nlevels"])
     ]
     return list(zip(*levels, strict=True))
+
+
+def write_frame(path: Path, values: Floats, rows: list[Label], columns: list[Label], column_levels: list[str]) -> None:
+    """Save a frame with several levels on both axes, in the fixed layout that `pandas.read_hdf` reads."""
+    import h5py
+
+    def describe(node: Any, **attributes: str) -> None:
+        for key, value in attributes.items():  # PyTables gives back `str` only for fixed-length UTF-8
+            node.attrs.create(key, value.encode(), dtype=h5py.string_dtype("utf-8", len(value.encode())))
+
+    with h5py.File(path, "w") as file:
+        group = file.create_group("df_with_missing")
+        describe(group, pandas_type="frame", pandas_version="0.15.2", encoding="UTF-8", errors="strict")
+        group.attrs.update(ndim=2, nblocks=1)
+        row_levels = [f"level_{level}" for level in range(len(rows[0]))]
+        axes = ("axis0", columns, column_levels), ("block0_items", columns, column_levels), ("axis1", rows, row_levels)
+        for axis, labels, levels in axes:
+            describe(group, **{f"{axis}_variety": "multi"})
+            group.attrs[f"{axis}_nlevels"] = len(levels)
+            for level, name in enumerate(levels):
+                names, codes = np.unique([label[level].encode() for label in labels], return_inverse=True)
+                describe(group.create_dataset(f"{axis}_level{level}", data=names), kind="string", name=name)
+                group[f"{axis}_label{level}"] = codes
+        group.create_dataset("block0_values", data=values).attrs["transposed"] = 1

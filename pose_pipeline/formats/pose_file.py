@@ -14,6 +14,8 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 
+IMAGE_SIDES_NOTE = "Left and right are the image's, not the subject's."
+
 
 @dataclass(frozen=True)
 class PoseFile:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats import deeplabcut, hdf5, plain_csv, sleap
+from pose_pipeline.formats import coco, deeplabcut, hdf5, nwb, openpose, plain_csv, sleap, sleap_analysis
 from pose_pipeline.formats.pose_file import PoseFile
 from pose_pipeline.formats.sample import Sample
 
@@ -22,6 +22,12 @@ class Format(NamedTuple):
 FORMATS = (
     Format("SLEAP", sleap.is_slp, sleap.read_slp),
     Format("DeepLabCut", deeplabcut.is_predictions, deeplabcut.read_predictions),
+    Format("SLEAP analysis H5", sleap_analysis.is_analysis_h5, sleap_analysis.read_analysis_h5),
+    Format("SLEAP analysis CSV", sleap_analysis.is_analysis_csv, sleap_analysis.read_analysis_csv),
+    Format("NWB", nwb.has_poses, nwb.read_nwb),
+    Format("COCO results or AlphaPose", coco.is_results, coco.read_results),
+    Format("COCO annotations of frames", coco.is_video_annotations, coco.read_video_annotations),
+    Format("OpenPose", openpose.is_openpose_folder, openpose.read_openpose),
     Format("plain CSV", plain_csv.is_plain_csv, plain_csv.read_plain_csv),
 )
 

@@ -135,3 +135,12 @@ def _points(path: Path, file: Any, instances: Any, keypoint_count: int) -> tuple
             if name == "pred_points":
                 scores[rows] = stored["score"][index]
     return points, scores
+
+
+def to_sleap_skeleton(skeleton: Skeleton) -> Any:
+    import sleap_io as sio
+
+    nodes = sio.Skeleton(list(skeleton.keypoints), name="skeleton")
+    nodes.add_edges(list(skeleton.edges))
+    nodes.add_symmetries(list(skeleton.mirror_pairs))
+    return nodes

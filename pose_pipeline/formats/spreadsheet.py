@@ -56,7 +56,7 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str,
     return min(found, key=lambda header: (header[1], -len(header[2])), default=None)
 
 
-def read_sheet(path: Path, required: Collection[str]) -> "Sheet":
+def read_sheet(path: Path, required: Collection[str], short_rows_allowed: bool = True) -> "Sheet":
     """The table under the first row that has all the `required` column names."""
     text = read_text(path)
     header = find_header(text[: 2**20], lambda names: set(required) <= set(names))
@@ -64,7 +64,7 @@ def read_sheet(path: Path, required: Collection[str]) -> "Sheet":
         nearest = find_header(text[: 2**20], lambda names: bool(set(required) & set(names)))
         lacking = [name for name in required if not nearest or name not in map(column_name, nearest[2])]
         raise UserError(f"{path}: no column is headed {' or '.join(lacking)}; the header needs {', '.join(required)}")
-    sheet = Sheet(path, text, header[0], header[1] + 1)
+    sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed)
     for name, count in Counter(sheet.columns).items():
         if count > 1:
             raise UserError(f"{path}: {count} columns are headed {name}")

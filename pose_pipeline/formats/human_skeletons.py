@@ -1,0 +1,59 @@
+"""The keypoints of people in files that give only how many there are. Left and right are the person's."""
+
+from itertools import pairwise
+
+from pose_pipeline.core.skeleton import Skeleton
+
+
+def _sides(parts: str, order: tuple[str, str] = ("left", "right")) -> list[str]:
+    """Each part on one side and then the other."""
+    return [f"{side}_{part}" for part in parts.split() for side in order]
+
+
+def _side(side: str, parts: str) -> list[str]:
+    return [f"{side}_{part}" for part in parts.split()]
+
+
+_ARM, _LEG, _FOOT = "shoulder elbow wrist", "hip knee ankle", "big_toe small_toe heel"
+_ARMS = ["neck", *_side("right", _ARM), *_side("left", _ARM)]
+_LEGS = [*_side("right", _LEG), *_side("left", _LEG)]
+_FEET = [*_side("left", _FOOT), *_side("right", _FOOT)]
+_FACE = _sides("eye ear", ("right", "left"))
+_HANDS = [f"{side}_hand_{point}" for side in ("left", "right") for point in range(21)]
+_FACE_AND_HANDS = [*(f"face_{point}" for point in range(68)), *_HANDS]
+
+_COCO = ["nose", *_sides(f"eye ear {_ARM} {_LEG}")]
+_HALPE = [*_COCO, "head", "neck", "mid_hip", *_sides(_FOOT)]
+_COCO_ORDERS = [_COCO, _HALPE, [*_COCO, *_FEET, *_FACE_AND_HANDS], [*_HALPE, *_FACE_AND_HANDS]]
+_OPENPOSE_ORDERS = [
+    ["head", *_ARMS, *_LEGS, "chest"],
+    ["nose", *_ARMS, *_LEGS, *_FACE],
+    ["nose", *_ARMS, "mid_hip", *_LEGS, *_FACE, *_FEET],
+]
+
+
+def coco_skeleton(keypoint_count: int) -> Skeleton:
+    """COCO's 17 or its whole-body 133, or Halpe's 26 or 136. Other counts get numbered names."""
+    return _skeleton(_COCO_ORDERS, keypoint_count)
+
+
+def openpose_skeleton(keypoint_count: int) -> Skeleton:
+    """OpenPose's MPI (15), COCO (18) or BODY_25 model. Other counts get numbered names."""
+    return _skeleton(_OPENPOSE_ORDERS, keypoint_count)
+
+
+def _skeleton(orders: list[list[str]], count: int) -> Skeleton:
+    names = next((order for order in orders if len(order) == count), [f"point_{index}" for index in range(count)])
+    chains = [["neck", "nose"], ["neck", "head"], ["neck", "chest"], ["neck", "mid_hip"]]
+    for side in ("left", "right"):
+        trunk = next((name for name in ("mid_hip", "chest") if name in names), f"{side}_shoulder")
+        chains += [
+            ["nose", *_side(side, "eye ear")],
+            ["neck" if "neck" in names else "nose", *_side(side, _ARM)],
+            [trunk, *_side(side, f"{_LEG} big_toe small_toe")],
+            _side(side, "ankle heel"),
+        ]
+    index = {name: place for place, name in enumerate(names)}
+    edges = [(index[a], index[b]) for chain in chains for a, b in pairwise(chain) if a in index and b in index]
+    pairs = [(index[name], index[name.replace("left_", "right_")]) for name in names if name.startswith("left_")]
+    return Skeleton(tuple(names), tuple(edges), tuple(pairs))

@@ -1,0 +1,146 @@
+"""NWB files with ndx-pose estimates. They are read with h5py, which takes every version of the extension."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.formats import hdf5
+from pose_pipeline.formats.pose_file import IMAGE_SIDES_NOTE, PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.sample import Sample
+
+_LENGTH_UNIT = re.compile(r"[cmµu]?m|(centi|milli|micro)?met(er|re)s?|inch(es)?")
+_DESCRIBED = re.compile(r"Keypoint (?P<keypoint>.+) from individual (?P<individual>.+)\.")  # by DeepLabCut
+
+
+@dataclass(frozen=True)
+class _Series:
+    track: str
+    """Empty if the file gives no identity."""
+    keypoint: str
+    times: Floats
+    points: Floats
+    confidence: Floats
+
+
+def has_poses(sample: Sample) -> bool:
+    if "session_start_time" not in sample.hdf5_names:
+        return False
+    with hdf5.opened(sample.path) as file:
+        return bool(_estimates(file))
+
+
+def read_nwb(path: Path) -> PoseFile:
+    with hdf5.opened(path) as file:
+        estimates = _estimates(file)
+        videos = {name for estimate in estimates for name in _texts(estimate, "original_videos")[:1]}
+        if len(videos) > 1:
+            raise UserError(f"{path}: it holds poses of {len(videos)} videos; a pose file describes one")
+        subject = "".join(_texts(file, "general/subject/subject_id")) if len(estimates) == 1 else ""
+        by_name = [_read_estimate(path, estimate, subject) for estimate in estimates]
+        series = [one for named in by_name for one in named.values()]
+        keypoints = tuple(dict.fromkeys(one.keypoint for one in series))
+        image_sides = IMAGE_SIDES_NOTE in "".join(_texts(estimates[0], "description"))
+        edges = _edges(estimates[0], {name: keypoints.index(one.keypoint) for name, one in by_name[0].items()})
+        skips_frames = _texts(estimates[0], "source_software") == ["SLEAP"]
+    if not series:
+        raise UserError(f"{path}: its pose estimate has no keypoints")
+    times = np.unique(np.concatenate([one.times for one in series]))
+    frame, fps, timestamps = _frames(times, skips_frames)
+    tracks = tuple(dict.fromkeys(one.track for one in series))
+    if len({(one.track, one.keypoint) for one in series}) < len(series):
+        raise UserError(f"{path}: it holds several estimates of one subject; keep one in a file")
+    check_counts(path, len(times) * len(tracks), len(keypoints))
+    values = np.full((len(times), len(tracks), len(keypoints), 3), np.nan, np.float32)
+    for one in series:
+        place = np.searchsorted(times, one.times), tracks.index(one.track), keypoints.index(one.keypoint)
+        values[place] = np.column_stack([one.points, one.confidence])
+    names = tuple(filter(None, tracks))
+    poses = values.reshape(-1, len(keypoints), 3)
+    identity = np.tile([names.index(track) if track else -1 for track in tracks], len(times))
+    candidates = checked_candidates(
+        path, poses[..., :2], np.repeat(frame, len(tracks)), poses[..., 2], identity=identity
+    )
+    skeleton = Skeleton(keypoints, edges, sides="image" if image_sides else "subject")
+    return PoseFile(skeleton, candidates, names, int(frame.max(initial=-1)) + 1, fps=fps, timestamps=timestamps)
+
+
+def _of_type(group: Any, neurodata_type: str) -> list[Any]:
+    children = (child for child in group.values() if child is not None)
+    return [child for child in children if hdf5.text(child.attrs.get("neurodata_type")) == neurodata_type]
+
+
+def _estimates(file: Any) -> list[Any]:
+    modules = _of_type(file.get("processing", {}), "ProcessingModule")
+    places = [*modules, file.get("acquisition", {}), file.get("analysis", {})]
+    return [estimate for place in places for estimate in _of_type(place, "PoseEstimation")]
+
+
+def _texts(group: Any, name: str) -> list[str]:
+    return hdf5.texts(group[name]) if name in group else []
+
+
+def _base_name(node: Any) -> str:
+    return node.name.rpartition("/")[2]
+
+
+def _skeleton_of(estimate: Any) -> Any:
+    """The group that holds `nodes` and `edges`: a linked skeleton, or before ndx-pose 0.2 the estimate itself."""
+    return next(iter(_of_type(estimate, "Skeleton")), estimate)
+
+
+def _edges(estimate: Any, index_of: dict[str, int]) -> tuple[tuple[int, int], ...]:
+    skeleton = _skeleton_of(estimate)
+    nodes = _texts(skeleton, "nodes")
+    links = hdf5.read(skeleton["edges"]).reshape(-1, 2).tolist() if nodes and "edges" in skeleton else []
+    named = [(nodes[parent], nodes[child]) for parent, child in links]
+    return tuple((index_of[a], index_of[b]) for a, b in named if a in index_of and b in index_of)
+
+
+def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series]:
+    """Its series by their names in the file, in the skeleton's order."""
+    track = _base_name(estimate).removeprefix("track=")
+    track = {"PoseEstimation": subject, "untracked": "", "untrack000": ""}.get(track, track)
+    order = {node: place for place, node in enumerate(_texts(_skeleton_of(estimate), "nodes"))}
+    groups = {_base_name(group): group for group in _of_type(estimate, "PoseEstimationSeries")}
+    check_counts(path, max((len(group["data"]) for group in groups.values()), default=0), len(groups))
+    series = {}
+    for name in sorted(groups, key=lambda name: order.get(name, len(order))):
+        group = groups[name]
+        data = group["data"]
+        if _LENGTH_UNIT.fullmatch(unit := hdf5.text(data.attrs.get("unit", "")).lower()):
+            raise UserError(f"{path}: {name} is in {unit}; positions must be in pixels of the video")
+        points = hdf5.read(data)[:, :2] * data.attrs.get("conversion", 1) + data.attrs.get("offset", 0)
+        if "timestamps" in group:
+            times = hdf5.read(group["timestamps"])
+        else:
+            times = group["starting_time"][()] + np.arange(len(points)) / float(group["starting_time"].attrs["rate"])
+        if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
+            raise UserError(f"{path}: the timestamps of {name} do not always rise")
+        confidence = hdf5.read(group["confidence"]) if "confidence" in group else np.ones(len(points))
+        described = _DESCRIBED.fullmatch(hdf5.text(group.attrs.get("description", "")))
+        whose, keypoint = (described["individual"], described["keypoint"]) if described else (track, name)
+        series[name] = _Series(whose, keypoint, np.round(times, 9), points, confidence)
+    return series
+
+
+def _frames(times: Floats, skips_frames: bool) -> tuple[Ints, float | None, Floats | None]:
+    """The frame of each of the sorted `times`, and the rate and timestamps that they give, if any.
+
+    NWB has no frame numbers. Tools that do not know the rate write them in place of seconds, and that is no clock.
+    """
+    step = np.diff(times).min(initial=np.inf)
+    if (times == np.rint(times)).all() and (step == 1 or skips_frames):
+        return times.astype(np.int64), None, None
+    if len(times) < 2:
+        return np.arange(len(times)), None, None
+    if skips_frames:
+        period = (times[-1] - times[0]) / np.rint(np.diff(times) / step).sum()
+        if np.abs(times / period - np.rint(times / period)).max() < 0.1:
+            return np.rint(times / period).astype(np.int64), 1 / period, None
+    return np.arange(len(times)), float((len(times) - 1) / (times[-1] - times[0])), times - times[0]

@@ -1,0 +1,54 @@
+"""OpenPose's folder with a JSON file for each frame."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.formats.coco import read_json, triples
+from pose_pipeline.formats.human_skeletons import openpose_skeleton
+from pose_pipeline.formats.pose_file import PoseFile, checked_candidates
+from pose_pipeline.formats.sample import Sample
+from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+
+_FRAME_FILE = re.compile(r"(?!\.)(?P<video>.*?)(?P<frame>[0-9]+)_keypoints\.json")
+_EXTRAS = {"hand_left": "left_hand", "hand_right": "right_hand", "face": "face"}
+
+
+def is_openpose_folder(sample: Sample) -> bool:
+    """A folder that also holds a video is a folder of recordings."""
+    files = list(sample.path.iterdir()) if sample.path.is_dir() else []
+    has_video = any(file.suffix.lower() in VIDEO_SUFFIXES for file in files)
+    return not has_video and any(_FRAME_FILE.fullmatch(file.name) for file in files)
+
+
+def read_openpose(folder: Path) -> PoseFile:
+    names = [name for file in sorted(folder.iterdir()) if (name := _FRAME_FILE.fullmatch(file.name))]
+    if len(videos := sorted({name["video"] for name in names})) > 1:
+        raise UserError(f"{folder}: it mixes the files of {videos[0]}… and {videos[1]}…; give each video a folder")
+    frames: list[int] = []
+    identities: list[int] = []
+    parts: dict[str, list[Any]] = {part: [] for part in ("pose", *_EXTRAS)}
+    for name in names:
+        for person in read_json(folder / name.string)["people"]:
+            frames.append(int(name["frame"]))
+            identities.append(int(np.ravel(person.get("person_id", -1))[0]))
+            for part, lists in parts.items():
+                flat = person.get(f"{part}_keypoints_2d") or person.get(f"{part}_keypoints") or []
+                lists.append(np.array(flat, np.float32))
+    skeleton = openpose_skeleton(max(map(len, parts["pose"]), default=0) // 3 or 25)
+    values = [triples(folder, parts["pose"], len(skeleton))]
+    for part, prefix in _EXTRAS.items():
+        if length := max(map(len, parts[part]), default=0):
+            values.append(triples(folder, [flat if len(flat) else np.zeros(length) for flat in parts[part]]))
+            keypoints = (*skeleton.keypoints, *(f"{prefix}_{point}" for point in range(length // 3)))
+            skeleton = Skeleton(keypoints, skeleton.edges, skeleton.mirror_pairs)
+    joined = np.concatenate(values, axis=1)
+    points = np.where(joined[..., 2:] > 0, joined[..., :2], np.nan)
+    tracks = np.unique([person for person in identities if person >= 0])
+    identity = np.where(np.less(identities, 0), -1, np.searchsorted(tracks, identities))
+    candidates = checked_candidates(folder, points, np.array(frames, np.int64), joined[..., 2], identity=identity)
+    return PoseFile(skeleton, candidates, tuple(map(str, tracks)), max(int(name["frame"]) for name in names) + 1)

@@ -1,0 +1,90 @@
+"""The frames that a person labelled in a SLEAP project, with their images."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.labelled import LabelledImage, LabelledSet
+from pose_pipeline.formats import hdf5
+from pose_pipeline.formats.frame import check_frame_size, to_8_bits, white_level
+from pose_pipeline.formats.frame_store import FrameStore
+from pose_pipeline.formats.images import decode_image, read_image
+from pose_pipeline.formats.locating import locate, require
+from pose_pipeline.formats.poses import reading
+from pose_pipeline.formats.sleap import read_project
+from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+
+_Source = Callable[[int], tuple[str, Callable[[], Image]]]
+"""Gives a frame's name, and what loads it."""
+
+
+def read_sleap_labels(path: Path) -> LabelledSet:
+    project = read_project(path)
+    rows = np.flatnonzero(project.by_person & np.isfinite(project.points).any(axis=(1, 2)))
+    if not len(rows) and len(project.points):
+        raise UserError(f"{path}: it holds only predictions; training needs poses that a person placed or accepted")
+    store = FrameStore()
+    images = []
+    for index in np.unique(project.video[rows]):
+        group, source = _source(path, project.videos[index], store, is_only_video=len(project.videos) == 1)
+        of_video = rows[project.video[rows] == index]
+        of_video = of_video[np.argsort(project.frame[of_video], kind="stable")]
+        frames, starts = np.unique(project.frame[of_video], return_index=True)
+        for frame, poses in zip(frames.tolist(), np.split(project.points[of_video], starts[1:]), strict=True):
+            name, load = source(frame)
+            images.append(LabelledImage(name, group, poses, load))
+    return LabelledSet(project.skeleton, tuple(images))
+
+
+def _source(path: Path, video: dict[str, Any], store: FrameStore, is_only_video: bool) -> tuple[str, _Source]:
+    """A name for one of the project's videos, and where its frames come from."""
+    if video.get("dataset"):
+        with hdf5.opened(path) as file:
+            holder = path if video["dataset"] in file else require(path, video["filename"])
+        return video["dataset"], _embedded_source(holder, video["dataset"])
+    if stills := video.get("filenames"):
+        folder = PureWindowsPath(stills[0]).parent.name
+        return folder, lambda frame: (
+            f"{folder}/{PureWindowsPath(stills[frame]).name}",
+            partial(read_image, require(path, stills[frame])),
+        )
+    beside = [other for other in path.parent.iterdir() if other.suffix.lower() in VIDEO_SUFFIXES]
+    renamed = beside[0] if is_only_video and len(beside) == 1 else None
+    found = locate(path, video["filename"]) or renamed or require(path, video["filename"])
+    return str(found), lambda frame: (f"{found.name} frame {frame}", store.loader(found, frame))
+
+
+def _embedded_source(path: Path, dataset: str) -> _Source:
+    with hdf5.opened(path) as file:
+        group = file[dataset].parent
+        numbers = hdf5.read(group["frame_numbers"]).tolist() if "frame_numbers" in group else range(len(file[dataset]))
+    place_of = {frame: place for place, frame in enumerate(numbers)}
+
+    def source(frame: int) -> tuple[str, Callable[[], Image]]:
+        if frame not in place_of:
+            raise UserError(f"{path}: frame {frame} of {dataset} is labelled, but its image is not in the package")
+        return f"{group_name} frame {frame}", partial(_embedded_image, path, dataset, place_of[frame])
+
+    group_name = dataset.partition("/")[0]
+    return source
+
+
+def _embedded_image(path: Path, dataset: str, place: int) -> Image:
+    with reading(path, "SLEAP"), hdf5.opened(path) as file:
+        stored = file[dataset]
+        if stored.ndim == 4:
+            check_frame_size(path, *stored.shape[1:3])
+            pixels = np.asarray(stored[place])
+            pixels = pixels if pixels.dtype == np.uint8 else to_8_bits(pixels, white_level([pixels]))
+        else:
+            pixels = decode_image(stored[place].tobytes(), f"{path}, image {place} of {dataset}")
+            # "BGR" means that RGB was handed to OpenCV's encoder, which swapped the channels.
+            if pixels.ndim == 3 and hdf5.text(stored.attrs.get("channel_order", "BGR")) == "BGR":
+                pixels = pixels[..., ::-1]
+    pixels = np.atleast_3d(pixels)[..., :3]
+    return np.repeat(pixels, 3 // pixels.shape[2], axis=2)
