@@ -19,6 +19,7 @@ class Source(IntEnum):
     PREVIOUS_FRAME = 2
     NEXT_FRAME = 3
     MIRRORED = 4
+    CENTROID = 5
 
 
 @dataclass(frozen=True)

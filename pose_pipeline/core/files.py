@@ -10,14 +10,18 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block ends without an error."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` if the block ends without an error.
+
+    Unless `durable`, a power cut may leave it empty, which will do for a cache.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         yield partial
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

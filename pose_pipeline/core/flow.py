@@ -28,6 +28,11 @@ class FlowFields:
         step_px = 1 / 32
         return cls(np.rint(np.asarray(flow) / step_px).astype(np.int16), cell_px, step_px, first_frame)
 
+    @classmethod
+    def empty(cls) -> "FlowFields":
+        """No flow at all, as for poses without their video."""
+        return cls(np.zeros((0, 1, 1, 2), np.int16), 1.0, 1.0)
+
     def __len__(self) -> int:
         return len(self.steps)
 

@@ -1,0 +1,39 @@
+"""The command's entry point, and its list of subcommands."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from pose_pipeline.core.errors import UserError
+
+_COMMANDS = (
+    "demo",
+    "init",
+    "run",
+    "status",
+    "ui",
+    "sql",
+    "predict",
+    "prune",
+)
+"""Each is a function in the module of the same name."""
+
+app = typer.Typer(
+    help="Recordings in, pose tables out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name in _COMMANDS:
+    app.command()(getattr(import_module(f"{__package__}.{_name}"), _name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="pose-pipeline")
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

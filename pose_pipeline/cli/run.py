@@ -1,0 +1,75 @@
+"""`pose-pipeline run`: bring every clip up to date."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pose_pipeline.cli.shared import HERE, StudyOption, bars, counted, progress_bar, say
+
+if TYPE_CHECKING:
+    from pose_pipeline.pipeline.study import Study
+
+
+def run(
+    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Bring every clip up to date, redoing only what is stale or failed."""
+    if not update_study(study, clips or []):
+        raise typer.Exit(1)
+
+
+def update_study(folder: Path, names: list[str]) -> bool:
+    """Do the work, say how it went, and return whether every clip succeeded."""
+    from pose_pipeline.pipeline.plan import plan_study
+    from pose_pipeline.pipeline.relocation import drop_redundant
+    from pose_pipeline.pipeline.study import Study
+
+    study = Study(folder)
+    with progress_bar() as progress:
+        plans = plan_study(study, progress=progress)
+    chosen = {key for name in names for key in study.keys_of(name)} or set(study.clips)
+    due = [plan.key for plan in plans if plan.key in chosen and plan.state in ("incomplete", "failed")]
+    failed = _run_with_bars(study, due) if due else 0
+
+    study = Study(folder) if due else study
+    drop_redundant(study)
+    for note in study.notes:
+        say(f"note: {note}")
+    if not study.paths:
+        say(f"There are no recordings yet: put videos in {study.folder / 'recordings'}")
+        return True
+    fresh = len(chosen.intersection(study.clips).difference(due))
+    counts = {
+        "updated": len(due) - failed,
+        "already fresh": fresh,
+        "failed": failed,
+        "without source": len(study.absent),
+    }
+    say(", ".join(f"{counted(count, 'clip')} {what}" for what, count in counts.items() if count) + ".")
+    return not failed
+
+
+def _run_with_bars(study: "Study", keys: list[str]) -> int:
+    from pose_pipeline.orchestration.runner import run_clips
+
+    failed = 0
+    with bars() as shown:
+        overall = shown.add_task("Clips", total=len(keys))
+        tasks = {}
+
+        def progress(key: str, activity: str, done: int, total: int) -> None:
+            if key not in tasks:
+                tasks[key] = shown.add_task("", total=None)
+            shown.update(
+                tasks[key], description=f"{study.clips[key].path}: {activity}", completed=done, total=total or None
+            )
+
+        for key, error in run_clips(study, keys, progress):
+            if key in tasks:
+                shown.remove_task(tasks.pop(key))
+            shown.advance(overall)
+            failed += error is not None
+            say(f"failed: {study.clips[key].path}: {error}" if error else f"updated: {study.clips[key].path}")
+    return failed

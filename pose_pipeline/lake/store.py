@@ -1,0 +1,159 @@
+"""One Parquet file for each table and clip, replaced atomically, with a stamp in its footer."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.files import PARTIAL_SUFFIX, replacing
+from pose_pipeline.lake.table import Columns, Table
+
+FORMAT_VERSION = 1
+STAMP_KEY = "pose_pipeline"
+ROW_GROUP_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a file says of itself. Being in the footer, it cannot part from the rows."""
+
+    fingerprint: str | None = None
+    """None marks the empty file that stands in for a result that was withdrawn."""
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """What the fingerprint is the hash of."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What later stages need that is not a row, such as the skeleton."""
+    format: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Lake:
+    root: Path
+
+    def file(self, table: str, clip: str) -> Path:
+        return self.root.joinpath(table, f"clip={clip}", "data.parquet")
+
+    def clips(self, table: str) -> list[str]:
+        return sorted(folder.name.removeprefix("clip=") for folder in (self.root / table).glob("clip=*"))
+
+    def write(
+        self,
+        table: Table,
+        clip: str,
+        batches: Iterable[Columns | pa.Table],
+        stamp: Stamp,
+        before_publishing: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Stream `batches` into the clip's file. `stamp.facts` is read last, so making the batches may fill it."""
+        with replacing(self.file(table.name, clip)) as partial:
+            with partial.open("wb") as file, _writer(file, table) as writer:
+                for group in _row_groups(map(table.rows, batches)):
+                    writer.write_table(group)
+                writer.add_key_value_metadata({STAMP_KEY: json.dumps(asdict(stamp))})
+            before_publishing()
+
+    def open(self, table: str, clip: str) -> "StoredTable":
+        return StoredTable(self.file(table, clip))
+
+    def remove(self, table: str, clip: str) -> None:
+        if (folder := self.file(table, clip).parent).exists():
+            shutil.rmtree(folder)
+
+    def move(self, table: str, clip: str, new_clip: str) -> None:
+        if (folder := self.file(table, clip).parent).exists():
+            self.remove(table, new_clip)
+            folder.rename(self.file(table, new_clip).parent)
+
+    def sweep(self, table: str, clip: str) -> None:
+        """Remove what a killed writer left. Call it only while holding the clip's lock."""
+        for partial in self.file(table, clip).parent.glob(f".*{PARTIAL_SUFFIX}"):
+            partial.unlink()
+
+
+class StoredTable:
+    """A clip's file, open for reading whole or by frames."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(pa.OSFile(str(path)))
+        self.row_count: int = self._file.metadata.num_rows
+        stored = json.loads((self._file.metadata.metadata or {}).get(STAMP_KEY.encode(), "{}"))
+        if stored.get("format", 0) > FORMAT_VERSION:
+            raise UserError(f"{path}: written by a newer pose-pipeline (format {stored['format']}); upgrade to use it")
+        self.stamp = Stamp(**stored)
+        self._held: dict[tuple[int, tuple[str, ...]], pa.Table] = {}
+        self._spans: list[tuple[int, int]] | None = None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.stamp.facts
+
+    def close(self) -> None:
+        self._file.close(force=True)
+
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        return self._file.read(columns, use_threads=False)
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """Every row, in stored order, a few megabytes at a time."""
+        for group in range(self._file.num_row_groups):
+            yield self._file.read_row_group(group, columns, use_threads=False)
+
+    def between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
+        """The rows of frames `start` up to `stop`, in stored order. What the last call read is not read again."""
+        names = tuple(dict.fromkeys(["frame", *(columns or self._file.schema_arrow.names)]))
+        groups = [group for group, (first, last) in enumerate(self._frame_spans()) if first < stop and last >= start]
+        held = self._held
+        self._held = {
+            (group, names): held.get((group, names)) or self._file.read_row_group(group, names, use_threads=False)
+            for group in groups
+        }
+        parts = [_frames_between(rows, start, stop) for rows in self._held.values()]
+        return pa.concat_tables(parts) if parts else self._file.schema_arrow.empty_table().select(names)
+
+    def _frame_spans(self) -> list[tuple[int, int]]:
+        if self._spans is None:
+            metadata, column = self._file.metadata, self._file.schema.names.index("frame")
+            statistics = (metadata.row_group(i).column(column).statistics for i in range(metadata.num_row_groups))
+            self._spans = [(each.min, each.max) for each in statistics]
+        return self._spans
+
+
+def _frames_between(rows: pa.Table, start: int, stop: int) -> pa.Table:
+    frame = np.asarray(rows["frame"])
+    wanted = np.flatnonzero((frame >= start) & (frame < stop))
+    contiguous = len(wanted) and wanted[-1] - wanted[0] + 1 == len(wanted)
+    return rows.slice(wanted[0], len(wanted)) if contiguous else rows.take(wanted)
+
+
+def _writer(file: BinaryIO, table: Table) -> pq.ParquetWriter:
+    # Coordinates seldom repeat, so they compress better split by byte than through a dictionary.
+    measured = [field.name for field in table.schema if pa.types.is_floating(field.type)]
+    plain = [field.name for field in table.schema if not pa.types.is_binary(field.type)]
+    return pq.ParquetWriter(
+        file,
+        table.schema,
+        compression="zstd",
+        use_dictionary=[name for name in plain if name not in measured],
+        use_byte_stream_split=measured,
+        write_statistics=plain,
+    )
+
+
+def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    size = 0
+    for batch in filter(len, batches):
+        waiting.append(batch)
+        size += batch.nbytes
+        if size >= ROW_GROUP_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting)

@@ -1,0 +1,114 @@
+"""DuckDB views over the lake, and the SQL files that build on them."""
+
+import glob
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.lake.store import Lake
+from pose_pipeline.lake.table import CLIP, Column, Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_COMMENT_OR_TEXT = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
+_NAME = re.compile(r'"((?:[^"]|"")+)"|(\w+)')
+
+
+@dataclass(frozen=True)
+class View:
+    """A named query, or a file of CREATE MACRO statements that is named after its main macro."""
+
+    name: str
+    sql: str
+    file: Path | None = None
+
+    @classmethod
+    def read(cls, file: Path) -> "View":
+        try:
+            return cls(file.stem, file.read_text(encoding="utf-8-sig"), file)
+        except UnicodeDecodeError as error:
+            raise UserError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+
+    @property
+    def is_macro(self) -> bool:
+        return _COMMENT_OR_TEXT.sub("", self.sql).lstrip().upper().startswith("CREATE")
+
+    @property
+    def statement(self) -> str:
+        return f"{self.sql}\n;" if self.is_macro else f"CREATE VIEW {identifier(self.name)} AS\n{self.sql}\n;"
+
+    @cached_property
+    def uses(self) -> set[str]:
+        """The names that its file mentions. A view that we generate stands on no other."""
+        return names_in(self.sql) - {self.name.lower()} if self.file else set()
+
+
+def names_in(sql: str) -> set[str]:
+    """Every word of `sql` that could name a view or macro."""
+    return {(quoted or bare).lower() for quoted, bare in _NAME.findall(_COMMENT_OR_TEXT.sub(" ", sql))}
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: object) -> str:
+    """`value` as SQL text, for a cast to give its type. Users' text stays text."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def values_view(name: str, columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> View:
+    """A view of a few given rows, such as settings."""
+    listed = ",\n".join(f"({', '.join(map(literal, row))})" for row in rows)
+    nothing = f"({', '.join('NULL' for _ in columns)})"
+    typed = ", ".join(f"col{i}::{column.type} AS {identifier(column.name)}" for i, column in enumerate(columns))
+    return View(name, f"SELECT {typed} FROM (VALUES {listed or nothing}){'' if listed else ' WHERE false'}")
+
+
+def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | None = None) -> View:
+    """A view of the stored table: of one clip, or of whichever clips are there when it is queried."""
+    columns = (CLIP, *table.columns)
+    if not any((lake.root / table.name).glob("clip=*/*.parquet")):
+        return values_view(name or table.name, columns, [])
+    for folder in lake.root.parts:
+        if "=" in folder and folder.partition("=")[0].lower() in {column.name for column in columns}:
+            raise UserError(f"{lake.root}: DuckDB would take the folder {folder!r} for a column; rename that folder")
+    files = Lake(Path(glob.escape(str(lake.root)))).file(table.name, clip or "*")
+    source = f"read_parquet({literal(files.as_posix())}, hive_partitioning = true, hive_types = {{'clip': 'VARCHAR'}})"
+    return View(name or table.name, f"SELECT {', '.join(identifier(column.name) for column in columns)} FROM {source}")
+
+
+def in_order(views: Mapping[str, View], wanted: Iterable[str]) -> list[View]:
+    """The `wanted` views with all that they stand on, each after those it uses. Keys are lower-case names."""
+    needs: dict[str, list[str]] = {}
+    pending = sorted(name for name in wanted if name in views)
+    while pending:
+        if (name := pending.pop()) not in needs:
+            needs[name] = sorted(used for used in views[name].uses if used in views)
+            pending.extend(needs[name])
+    try:
+        return [views[name] for name in TopologicalSorter(needs).static_order()]
+    except CycleError as error:
+        files = " and ".join(str(views[name].file) for name in error.args[1][1:])
+        raise UserError(f"{files}: each uses the other's name") from error
+
+
+def open_views(views: Iterable[View]) -> "DuckDBPyConnection":
+    """An in-memory connection with `views`. It holds no lock, so any number can be open while the pipeline writes."""
+    import duckdb
+
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    for view in views:
+        try:
+            connection.execute(view.statement)
+        except duckdb.Error as error:
+            raise UserError(f"{view.file or view.name}: {error}") from error
+    return connection

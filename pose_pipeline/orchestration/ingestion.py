@@ -1,0 +1,95 @@
+"""The sensor and the schedule that ask for runs. Both go by the plan, so neither keeps a state of its own."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+import dagster as dg
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.orchestration.liveness import fail_dead_runs
+from pose_pipeline.orchestration.names import PARTITION_TAG, PLAN_TAG, Names
+from pose_pipeline.pipeline.memo import Budget
+from pose_pipeline.pipeline.plan import ClipPlan, plan_study, seconds_at_rest
+from pose_pipeline.pipeline.relocation import drop_redundant
+from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.update import record_crash
+
+_TICK_S = 5
+_HASHING_S = 1.0
+_QUEUE_LENGTH = 16
+"""The sensor only tops the queue up to this, since each run takes the daemon a while to submit."""
+_ATTEMPTS = 3
+_WAITING = (dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING)
+_UNSUCCESSFUL = (dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED)
+
+
+def ingestion_sensor(names: Names, job: dg.JobDefinition) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=names("ingest"), job=job, minimum_interval_seconds=_TICK_S, default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    def ingest(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Runs new and changed recordings; under a schedule, only those whose process was killed."""
+        try:
+            study = Study(names.folder)
+            killed = {run.tags.get(PARTITION_TAG) for run in fail_dead_runs(study, names, context.instance)}
+            scheduled = study.settings.study.ingestion.schedule is not None
+            waiting = context.instance.get_runs(
+                dg.RunsFilter(job_name=names.job, statuses=_WAITING), limit=_QUEUE_LENGTH
+            )
+            due = _requests(study, names, context.instance, killed if scheduled else None)
+            requests = list(islice(due, None if scheduled else _QUEUE_LENGTH - len(waiting)))
+        except UserError as error:
+            raise dg.Failure(str(error)) from None
+        return requests or dg.SkipReason("\n".join(["Nothing is due.", *study.notes[:20]]))
+
+    return ingest
+
+
+def ingestion_schedule(names: Names, job: dg.JobDefinition, settings: IngestionSettings) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        name=names("ingest_on_schedule"),
+        job=job,
+        cron_schedule=settings.schedule or "",
+        execution_timezone=settings.timezone or "UTC",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def ingest_on_schedule(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Runs every new and changed recording."""
+        return list(_requests(Study(names.folder), names, context.instance)) or dg.SkipReason("Nothing is due.")
+
+    return ingest_on_schedule
+
+
+def _requests(
+    study: Study, names: Names, instance: dg.DagsterInstance, only: Collection[str | None] | None = None
+) -> Iterator[dg.RunRequest]:
+    drop_redundant(study)
+    names.register_partitions(instance, list(study.paths))
+    if only is not None and not only:
+        return iter(())
+    # Listed before the plan is made: a run that ends in between then counts as busy, not as still to do.
+    busy = instance.get_runs(dg.RunsFilter(statuses=[*_WAITING, dg.DagsterRunStatus.STARTED]))
+    taken = {run.tags.get(PARTITION_TAG) for run in busy if _is_ours(run, names)}
+    return (
+        dg.RunRequest(partition_key=plan.key, tags={PLAN_TAG: plan.fingerprint})
+        for plan in plan_study(study, Budget(_HASHING_S))
+        if plan.is_due
+        and plan.key not in taken
+        and (only is None or plan.key in only)
+        and seconds_at_rest(study.clips[plan.key]) >= study.settings.study.ingestion.settle_s
+        and not _gave_up(study, names, instance, plan)
+    )
+
+
+def _is_ours(run: dg.DagsterRun, names: Names) -> bool:
+    return run.job_name == names.job or any(key == names.asset(key.path[-1]) for key in run.asset_selection or ())
+
+
+def _gave_up(study: Study, names: Names, instance: dg.DagsterInstance, plan: ClipPlan) -> bool:
+    """A clip that kills its process cannot record its own failure, and would be tried for ever."""
+    latest = instance.get_runs(dg.RunsFilter(job_name=names.job, tags={PARTITION_TAG: plan.key}), limit=_ATTEMPTS)
+    lost = sum(run.status in _UNSUCCESSFUL and run.tags.get(PLAN_TAG) == plan.fingerprint for run in latest)
+    if lost == _ATTEMPTS:
+        record_crash(study, plan.key, f"{_ATTEMPTS} runs in a row were killed or refused; see them in the Dagster UI")
+    return lost == _ATTEMPTS

@@ -1,0 +1,36 @@
+"""The Dagster instance that `run` and `ui` share, kept inside the study."""
+
+from pathlib import Path
+
+import dagster as dg
+import yaml
+
+from pose_pipeline.core.files import replacing
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.threads import cores
+
+
+def prepare_home(study: Study) -> Path:
+    """The instance's folder, with its settings written and its databases made."""
+    home = study.state_folder / "dagster"
+    settings = {
+        "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
+        "concurrency": {"runs": {"max_concurrent_runs": cores()}},
+        "run_monitoring": {"enabled": True},
+        "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
+        # Capturing a step's output starts helper processes for every clip, and the steps print nothing.
+        "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+    }
+    with study.lock("dagster"):  # Processes that create the databases at once corrupt them.
+        with replacing(home / "dagster.yaml") as partial:
+            partial.write_text(yaml.safe_dump(settings))
+        with open_instance(home) as instance:
+            instance.get_runs(limit=1)
+            instance.get_dynamic_partitions("clips")
+            instance.all_instigator_state()
+    return home
+
+
+def open_instance(home: Path) -> dg.DagsterInstance:
+    return dg.DagsterInstance.from_config(str(home))

@@ -1,0 +1,29 @@
+"""Every stage, each after those it comes from."""
+
+from collections.abc import Collection
+from importlib import import_module
+
+from pose_pipeline.pipeline.stage import Stage
+
+_MODULES = (
+    "frames",
+    "clips",
+    "flow_fields",
+    "detections",
+    "skeletons",
+    "landmarks",
+)
+"""The modules of `stages/`, each of which has a `STAGE`."""
+
+STAGES: dict[str, Stage] = {
+    stage.name: stage for stage in (import_module(f"{__package__}.stages.{name}").STAGE for name in _MODULES)
+}
+
+
+def with_upstream(tables: Collection[str]) -> list[Stage]:
+    """The stages of `tables` and of all that they come from, in order."""
+    needed = set(tables)
+    for stage in reversed(STAGES.values()):
+        if stage.name in needed:
+            needed.update(stage.upstream)
+    return [stage for stage in STAGES.values() if stage.name in needed]

@@ -1,0 +1,102 @@
+"""`metadata.csv`: what the lab knows of each recording and animal."""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.spreadsheet import Sheet
+
+MEANINGFUL = ("fps", "px_per_mm", "count", "start_s", "end_s")
+
+
+@dataclass(frozen=True)
+class RecordingMetadata:
+    """The columns that have a meaning. None where the cell is blank."""
+
+    fps: float | None = None
+    px_per_mm: float | None = None
+    count: int | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Metadata:
+    sheet: "Sheet | None" = None
+    recording_of_row: Sequence[str | None] = ()
+    """For each row of the sheet, the path of the recording it describes, or None if there is none such."""
+    recordings: Mapping[str, RecordingMetadata] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    def of(self, path: str) -> RecordingMetadata:
+        return self.recordings.get(path, RecordingMetadata())
+
+
+def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
+    """Match the file's rows to recordings. `aliases` maps each recording's path to other paths that also mean it."""
+    if not file.exists():
+        return Metadata()
+    from pose_pipeline.formats.spreadsheet import read_sheet
+
+    sheet = read_sheet(file, required=("path",))
+    paths = list(_match_rows(sheet, aliases))
+    tracks = sheet.text("track") if "track" in sheet else [None] * len(sheet)
+    numbers = {name: sheet.numbers(name) for name in MEANINGFUL if name in sheet}
+    recordings: dict[str, RecordingMetadata] = {}
+    described, notes = set(), []
+    for row, (typed, path, track) in enumerate(zip(sheet.text("path"), paths, tracks, strict=True)):
+        if path is None:
+            notes.append(str(sheet.error(row, f"{typed!r} matches no recording" if typed else "the row has no path")))
+            continue
+        if (path, track) in described:
+            raise sheet.error(row, f"a second row for {path}" + (f", track {track}" if track else ""))
+        described.add((path, track))
+        given = {name: float(values[row]) for name, values in numbers.items() if not math.isnan(values[row])}
+        try:
+            recordings[path] = _merged(recordings.get(path, RecordingMetadata()), given)
+        except ValueError as error:
+            raise sheet.error(row, str(error)) from error
+    return Metadata(sheet, paths, recordings, notes)
+
+
+def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMetadata:
+    for name, value in given.items():
+        if not (0 < value < math.inf or (name == "start_s" and value == 0)):
+            raise ValueError(f"{name} is {value:g}, and must be above 0")
+        if name == "count" and not value.is_integer():
+            raise ValueError(f"count is {value:g}, and must be a whole number")
+        if getattr(known, name) not in (None, value):
+            raise ValueError(
+                f"{name} is {value:g}, but an earlier row for this recording says {getattr(known, name):g}"
+            )
+        known = replace(known, **{name: int(value) if name == "count" else value})  # type: ignore[arg-type]
+    if known.end_s is not None and known.end_s <= (known.start_s or 0):
+        raise ValueError("end_s must be later than start_s")
+    return known
+
+
+def _match_rows(sheet: "Sheet", aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
+    """By the exact path; or else, in any letter case, by the path, then the file's name, each also without extension."""
+    by_path: dict[str, set[str]] = defaultdict(set)
+    by_name: dict[str, set[str]] = defaultdict(set)
+    for path, others in aliases.items():
+        for alias in (PurePosixPath(_fold(each)) for each in (path, *others)):
+            for form in (alias, alias.with_suffix("")):
+                by_path[str(form)].add(path)
+                by_name[form.name].add(path)
+    for row, cell in enumerate(sheet.text("path")):
+        typed = (cell or "").replace("\\", "/").removeprefix("./").rstrip("/")
+        inside = _fold(typed).rpartition("recordings/")[2]
+        found = {typed} if typed in aliases else by_path.get(_fold(typed)) or by_path.get(inside) or by_name.get(inside)
+        if found and len(found) > 1:
+            raise sheet.error(row, f"{cell!r} could be {' or '.join(sorted(found)[:3])}; give its whole path")
+        yield next(iter(found or ()), None)
+
+
+def _fold(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

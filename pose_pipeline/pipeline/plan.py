@@ -1,0 +1,167 @@
+"""Which tables are fresh and which are not, and why. The one answer behind `run`, `status`, `sql` and the sensor."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.lake.store import FORMAT_VERSION, Stamp
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.graph import STAGES
+from pose_pipeline.pipeline.memo import Budget, OverBudget, signature
+from pose_pipeline.pipeline.stage import Stage
+from pose_pipeline.pipeline.study import Study
+
+ClipState = Literal["complete", "incomplete", "failed", "source_missing", "unchecked"]
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    recipe: dict[str, Any]
+    fingerprint: str
+    state: Literal["fresh", "stale", "failed"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ClipPlan:
+    key: str
+    path: str
+    state: ClipState
+    reason: str | None = None
+    tables: Mapping[str, TablePlan] = field(default_factory=dict)
+    """Empty where the source is missing or unchecked."""
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([table.fingerprint for table in self.tables.values()])
+
+    @property
+    def is_due(self) -> bool:
+        """Whether there is work that has not already failed on these very inputs."""
+        blocked: set[str] = set()
+        for name, table in self.tables.items():
+            if table.state == "failed" or blocked.intersection(STAGES[name].upstream):
+                blocked.add(name)
+            elif table.state == "stale":
+                return True
+        return self.state == "unchecked"
+
+
+def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
+    """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
+    plans = []
+    for done, clip in enumerate(study.clips.values()):
+        progress("Checking recordings", done, len(study.clips))
+        plans.append(plan_clip(study, clip, budget))
+    for key, record in study.absent.items():
+        plans.append(ClipPlan(key, record.path, "source_missing", "the recording is gone; its tables are kept"))
+    study.save_memos()
+    return plans
+
+
+def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPlan:
+    record = study.record(clip.key)
+    tables: dict[str, TablePlan] = {}
+    for name, stage in STAGES.items():
+        try:
+            recipe = _recipe(study, clip, stage, tables, budget)
+        except OverBudget as over:
+            reason = f"{Path(over.args[0]).name} is new or was touched; `pose-pipeline status` compares its content"
+            return ClipPlan(clip.key, clip.path, "unchecked", reason)
+        wanted, stored = fingerprint(recipe), study.stamp(name, clip.key)
+        failure = record.failures.get(name) if record else None
+        if stored and stored.fingerprint == wanted:
+            tables[name] = TablePlan(recipe, wanted, "fresh")
+        elif failure and failure["fingerprint"] == wanted:
+            tables[name] = TablePlan(recipe, wanted, "failed", failure["message"])
+        else:
+            tables[name] = TablePlan(recipe, wanted, "stale", _why_stale(stored, recipe))
+    return ClipPlan(clip.key, clip.path, *summary(tables), tables)
+
+
+def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
+    """A clip's state and its reason, from those of its tables."""
+    worst_first: tuple[tuple[str, ClipState], ...] = (("failed", "failed"), ("stale", "incomplete"))
+    for table_state, clip_state in worst_first:
+        for name, table in tables.items():
+            if table.state == table_state:
+                return clip_state, f"{name}: {table.reason}"
+    return "complete", None
+
+
+def fingerprint(recipe: object) -> str:
+    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None) -> dict[str, list[str]]:
+    """The content of the files that `stage` reads, by role."""
+    own = str(study.folder / "recordings")
+    return {
+        role: [(clip.memo if str(file).startswith(own) else study.memo()).digest(file, budget) for file in files]
+        for role, files in stage.files(clip).items()
+    }
+
+
+def seconds_at_rest(clip: Clip) -> float:
+    """How long ago the last of the files that the clip's stages read was written to."""
+    files = set()
+    for stage in STAGES.values():
+        with suppress(UserError):
+            files.update(*stage.files(clip).values())
+    return min((now.age_s for now in map(signature, files) if now), default=math.inf)
+
+
+def _recipe(
+    study: Study, clip: Clip, stage: Stage, upstream: Mapping[str, TablePlan], budget: Budget | None
+) -> dict[str, Any]:
+    recipe: dict[str, Any] = {
+        "version": [FORMAT_VERSION, stage.version],
+        "inputs": {name: upstream[name].fingerprint for name in stage.inputs},
+    }
+    try:
+        settings = {name: _plain(value) for name, value in stage.settings(clip).items()}
+        return recipe | {"settings": settings, "files": digests(study, clip, stage, budget)}
+    except UserError as error:  # Such as a model that is not there. It fails this table alone, when its turn comes.
+        return recipe | {"settings": {}, "files": {}, "problem": str(error)}
+
+
+def _plain(value: Any) -> Any:
+    """`value` as it will be when read back from a stamp."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _why_stale(stored: Stamp | None, recipe: Mapping[str, Any]) -> str:
+    if stored is None:
+        return "not computed yet"
+    if stored.fingerprint is None:
+        return "waiting to be computed again"
+    if "problem" in recipe:
+        return str(recipe["problem"])
+    for part in ("files", "settings", "inputs"):
+        if changed := _differences(stored.recipe[part], recipe[part]):
+            return f"{', '.join(changed)} changed"
+    return "made by another version of pose-pipeline"
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    changed = []
+    for name in sorted(old.keys() | new.keys()):
+        before, after = old.get(name), new.get(name)
+        if isinstance(before, dict) and isinstance(after, dict):
+            changed += [f"{name}.{inner}" for inner in _differences(before, after)]
+        elif before != after:
+            changed.append(name)
+    return changed

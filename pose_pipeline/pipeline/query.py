@@ -1,0 +1,54 @@
+"""One query, answered from tables that belong together even while the pipeline is writing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.lake.views import names_in, open_views
+from pose_pipeline.pipeline.connection import study_views
+from pose_pipeline.pipeline.study import Study
+
+LIST_VIEWS = """
+SELECT table_name AS view, string_agg(column_name, ', ' ORDER BY column_index) AS columns
+FROM duckdb_columns() WHERE NOT internal AND NOT starts_with(table_name, 'stored_') GROUP BY ALL ORDER BY ALL
+"""
+_ASKS_WHAT_EXISTS = {
+    "show",
+    "information_schema",
+    "duckdb_columns",
+    "duckdb_views",
+    "duckdb_functions",
+    "query_table",
+    "query",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    rows: pa.RecordBatchReader
+    doubtful: list[tuple[str, str, str]]
+    """The path, state and reason of each clip that is not complete."""
+    notes: list[str]
+
+
+@contextmanager
+def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
+    study = Study(folder)
+    used = names_in(query)
+    wanted = None if used & _ASKS_WHAT_EXISTS else {*used, "clip_status"}
+    with open_views(study_views(study, wanted)) as connection:
+        doubtful = connection.execute(
+            "SELECT path, state, reason FROM clip_status WHERE state != 'complete' ORDER BY path"
+        ).fetchall()
+        try:
+            result = connection.sql(query)  # None for a statement that has no rows, such as COPY.
+            yield Answer(
+                pa.table({}).to_reader() if result is None else result.to_arrow_reader(65536), doubtful, study.notes
+            )
+        except (duckdb.Error, pa.ArrowException) as error:
+            raise UserError(str(error)) from error

@@ -1,0 +1,90 @@
+"""Clips whose recordings have gone: following those that only moved, and removing tables on request."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.graph import STAGES, with_upstream
+from pose_pipeline.pipeline.memo import Budget, OverBudget, signature
+from pose_pipeline.pipeline.record import UPDATES
+from pose_pipeline.pipeline.study import Study
+
+_WITNESS = "frames"
+"""The table whose stamp says which recording a clip was made from. It moves last, so a cut-off move is resumed."""
+
+
+def moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> dict[str, str]:
+    """For each of `clips` that has no tables yet, the key of an absent clip with the same content, if there is one."""
+    absent = _absent_by_content(study)
+    found = {}
+    for clip in clips if absent else ():
+        if not study.stamp(_WITNESS, clip.key):
+            with suppress(OverBudget):
+                if same := absent.get(tuple(clip.memo.digest(file, budget) for file in clip.recording)):
+                    name = clip.path.rpartition("/")[2]
+                    same.sort(key=lambda key: study.absent[key].path.rpartition("/")[2] == name)
+                    found[clip.key] = same.pop()
+    return found
+
+
+def follow_moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> None:
+    """Hand the tables of moved or renamed recordings to their new keys."""
+    for new, old in moves(study, clips, budget).items():
+        with study.lock(min(old, new)), study.lock(max(old, new)):
+            if study.stamp(_WITNESS, old) and not study.stamp(_WITNESS, new):
+                for name in sorted(STAGES, key=lambda name: name == _WITNESS):
+                    study.lake.move(name, old, new)
+                _remove(study, old)
+        del study.absent[old]
+
+
+def drop_redundant(study: Study) -> None:
+    """Remove the absent clips that hold nothing of their own, and would else be counted twice."""
+    if not study.absent:
+        return
+    twins = defaultdict(list)
+    for clip in study.clips.values():
+        twins[_content(study, clip.key)].append(clip)
+    complete = (clip for clip in study.clips.values() if study.stamp("poses", clip.key))
+    companions = {file for clip in complete for file in clip.companions.others}
+    for key, record in list(study.absent.items()):
+        is_empty = not any(study.stamp(name, key) for name in STAGES)
+        joined_its_video = not record.has_video and study.folder / "recordings" / record.path in companions
+        if is_empty or joined_its_video or any(_replaces(study, twin, key) for twin in twins[_content(study, key)]):
+            remove_clip(study, key)
+            del study.absent[key]
+
+
+def remove_clip(study: Study, key: str) -> None:
+    with study.lock(key):
+        _remove(study, key)
+
+
+def _remove(study: Study, key: str) -> None:
+    for name in (*reversed(STAGES), UPDATES.name):
+        study.lake.remove(name, key)
+    study.memo(key).forget()
+
+
+def _replaces(study: Study, twin: Clip, key: str) -> bool:
+    """Whether `twin` is the recording moved in two steps: copied after `key` was made, and with all the same tables."""
+    made, copied = signature(study.lake.file(_WITNESS, key)), signature(twin.recording[0])
+    if not (made and copied and copied.changed_ns > made.modified_ns):
+        return False
+    with_path_left_out = (name for name in STAGES if "clips" not in {stage.name for stage in with_upstream([name])})
+    stamps = ((study.stamp(name, key), study.stamp(name, twin.key)) for name in with_path_left_out)
+    return all(not old or not old.fingerprint or old == new for old, new in stamps)
+
+
+def _absent_by_content(study: Study) -> dict[tuple[str, ...], list[str]]:
+    absent = defaultdict(list)
+    for key in study.absent:
+        if content := _content(study, key):
+            absent[content].append(key)
+    return absent
+
+
+def _content(study: Study, key: str) -> tuple[str, ...]:
+    stamp = study.stamp(_WITNESS, key)
+    return tuple(stamp.recipe["files"]["recording"]) if stamp and stamp.fingerprint else ()

@@ -1,0 +1,1 @@
+"""`pose.yaml`, a module per section."""

@@ -1,0 +1,30 @@
+"""The sections of `pose.yaml`."""
+
+from pydantic import Field
+
+from pose_pipeline.pipeline.settings.detector import DetectorSettings
+from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
+from pose_pipeline.pipeline.settings.section import Section
+from pose_pipeline.pipeline.settings.shapes import Shape
+from pose_pipeline.pipeline.settings.skeleton import SkeletonSettings
+from pose_pipeline.pipeline.settings.video import FlowSettings, VideoSettings
+
+
+class Settings(Section):
+    """What applies to a recording. Any of it may differ by recording, under `recordings:`."""
+
+    detector: DetectorSettings = Field(default_factory=DetectorSettings, description="Where candidates come from.")
+    skeleton: SkeletonSettings = Field(default_factory=SkeletonSettings, description="How keypoints are joined.")
+    arena: Shape | None = Field(None, description="Detections centred outside this outline are ignored.")
+    video: VideoSettings = Field(default_factory=VideoSettings, description="How recordings are read.")
+    flow: FlowSettings = Field(default_factory=FlowSettings, description="Optical flow.")
+
+
+class StudySettings(Settings):
+    """The whole file."""
+
+    ingestion: IngestionSettings = Field(default_factory=IngestionSettings, description="When `ui` looks for work.")
+    recordings: dict[str, dict[str, object]] = Field(
+        default_factory=dict,
+        description="Other settings for some recordings: a path, folder or pattern, and under it any sections above.",
+    )

@@ -1,0 +1,169 @@
+"""Candidate poses, from a detector or from other tools' files."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core import limits
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates, Source
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named, numbered
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.detector import build_detector, detector_files
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
+from pose_pipeline.pipeline.threads import batched
+
+TABLE = Table(
+    "detections",
+    "A row per keypoint of each candidate pose.",
+    (
+        FRAME,
+        Column("candidate", "SMALLINT", "The pose's rank in its frame; 0 scores best."),
+        Column("score", "FLOAT", "The pose's weight: never negative, and about 1 for a sure one."),
+        KEYPOINT,
+        X,
+        Y,
+        Column("confidence", "FLOAT", "The detector's belief in this point, from 0 to 1."),
+        Column("source", "VARCHAR", "`detector`, or the kind of proposal that it is."),
+        Column("network", "SMALLINT", "Which of the recording's pose files it came from, counted in order of name."),
+        Column("imported_track", "VARCHAR", "The identity that the pose file gave it, if any."),
+        Column("pinned", "BOOLEAN", "Whether a person placed it."),
+    ),
+)
+_SOURCES = [source.name.lower() for source in Source]
+_FRAMES_PER_BATCH = 64
+_POSES_PER_BATCH = 8192
+_POSES_FOR_SKELETON = 4096
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: the `skeleton` as a tree, the `track_names` and `landmarks` of the files, and whether `from_pixels`."""
+    from_pixels = work.clip.settings.detector.from_pixels
+    work.facts.update(from_pixels=from_pixels, track_names=[], landmarks=[])
+    return _detected(work) if from_pixels else _imported(work)
+
+
+def _imported(work: Work) -> Iterator[Columns]:
+    from pose_pipeline.pipeline.imported import read_ensemble
+
+    clip, video = work.clip, work.open("flow_fields").facts
+    if not clip.pose_files:
+        pattern = f" that matches {clip.settings.detector.files!r}" if clip.settings.detector.files else ""
+        raise UserError(
+            f"recordings/{clip.path}: there is no pose file{pattern} beside it, and pose.yaml names no detector.model"
+        )
+    poses = read_ensemble(clip.pose_files, (video["width"], video["height"], video["frame_count"]) if video else None)
+    candidates, rank = poses.candidates, poses.candidates.rank
+    work.facts.update(track_names=poses.track_names, landmarks=list(poses.landmarks))
+    _keep_skeleton(work, poses.skeleton, candidates.points[:: len(candidates) // _POSES_FOR_SKELETON + 1])
+    for start in range(0, len(candidates), _POSES_PER_BATCH):
+        batch = slice(start, start + _POSES_PER_BATCH)
+        yield _rows(candidates[batch], rank[batch], poses.skeleton, poses.track_names)
+
+
+def _detected(work: Work) -> Iterator[Columns]:
+    from pose_pipeline.detectors.protocol import detect_clip
+    from pose_pipeline.formats.video import read_frames
+
+    assert work.clip.video
+    detector = build_detector(work.clip, work.threads)
+    work.clip.settings.skeleton.apply(detector.skeleton)  # A wrong name should fail now, not after the last frame.
+    images = (frame.rgb() for frame in read_frames(work.clip.video))
+    best, done = Candidates.empty(len(detector.skeleton)).points, 0
+    for frames in batched(detect_clip(detector, images, StoredFlow(work.open("flow_fields"))), _FRAMES_PER_BATCH):
+        limits.check_limit("the detector", "poses in one frame", max(map(len, frames)), limits.CANDIDATES_PER_FRAME)
+        candidates = Candidates.concatenate(frames)
+        if len(best) < _POSES_FOR_SKELETON:
+            best = np.concatenate([best, candidates.points[candidates.rank == 0]])
+        yield _rows(candidates, candidates.rank, detector.skeleton, ())
+        done += len(frames)
+        work.progress("detections", done, work.frame_count)
+    _keep_skeleton(work, detector.skeleton, best)
+
+
+def _keep_skeleton(work: Work, skeleton: Skeleton, points: Floats) -> None:
+    from pose_pipeline.algorithms.skeletons import complete_skeleton
+
+    work.facts["skeleton"] = complete_skeleton(work.clip.settings.skeleton.apply(skeleton), points).to_json()
+
+
+def _rows(candidates: Candidates, rank: Ints, skeleton: Skeleton, track_names: Sequence[str]) -> Columns:
+    pose, keypoint = np.nonzero(np.isfinite(candidates.points[..., 0]))
+    return {
+        "frame": candidates.frame[pose],
+        "candidate": rank[pose],
+        "score": candidates.score[pose],
+        "keypoint": named(keypoint, skeleton.keypoints),
+        "x": candidates.points[pose, keypoint, 0],
+        "y": candidates.points[pose, keypoint, 1],
+        "confidence": candidates.confidence[pose, keypoint],
+        "source": named(candidates.source[pose], _SOURCES),
+        "network": candidates.network[pose],
+        "imported_track": named(candidates.identity[pose], track_names),
+        "pinned": candidates.pinned[pose, keypoint],
+    }
+
+
+class StoredDetections:
+    """A clip's candidates inside its analysed frames and its arena, a window at a time.
+
+    A stage that uses it has `frames` and `detections` among its inputs, and `arena` among its settings.
+    """
+
+    def __init__(self, work: Work) -> None:
+        self._stored = work.open("detections")
+        self._arena = work.clip.settings.arena
+        self.start, self.stop = work.open("frames").facts["analysed"]
+        self.skeleton = Skeleton.from_json(self._stored.facts["skeleton"])
+        self.track_names: tuple[str, ...] = tuple(self._stored.facts["track_names"])
+        self.from_pixels: bool = self._stored.facts["from_pixels"]
+
+    def window(self, start: int, stop: int) -> Candidates:
+        return self.numbered_window(start, stop)[0]
+
+    def numbered_window(self, start: int, stop: int) -> tuple[Candidates, Ints]:
+        """The candidates of frames `start` up to `stop`, and each one's `candidate` number in the table."""
+        rows = self._stored.between(max(start, self.start), min(stop, self.stop))
+        frame, number = np.asarray(rows["frame"]), np.asarray(rows["candidate"])
+        begins = (np.diff(frame, prepend=-1) != 0) | (np.diff(number, prepend=-1) != 0)
+        cell = np.cumsum(begins) - 1, numbered(rows["keypoint"], self.skeleton.keypoints)
+        firsts = rows.select(["score", "imported_track", "source", "network"]).take(np.flatnonzero(begins))
+
+        def spread(column: str, missing: Any) -> Any:
+            values = np.full((len(firsts), len(self.skeleton)), missing)
+            values[cell] = np.asarray(rows[column])
+            return values
+
+        candidates = Candidates(
+            frame=frame[begins].astype(np.int64),
+            points=np.stack([spread("x", np.float32("nan")), spread("y", np.float32("nan"))], axis=-1),
+            confidence=spread("confidence", np.float32(0)),
+            score=np.array(firsts["score"]),
+            identity=numbered(firsts["imported_track"], self.track_names),
+            pinned=spread("pinned", False),
+            source=numbered(firsts["source"], _SOURCES).astype(np.int8),
+            network=np.array(firsts["network"]),
+        )
+        if self._arena is None:
+            return candidates, number[begins]
+        inside = self._arena.contains(np.nanmedian(candidates.points, axis=1))
+        return candidates[inside], number[begins][inside]
+
+
+def _settings(clip: Clip) -> dict[str, Any]:
+    # A model or pose file counts by its content, so its name is left out.
+    detector = clip.settings.detector.model_dump(mode="json", exclude={"model", "files"}, exclude_none=True)
+    return {"detector": detector, "skeleton": clip.settings.skeleton}
+
+
+def _files(clip: Clip) -> dict[str, list[Path]]:
+    source = {"model": detector_files(clip)} if clip.settings.detector.from_pixels else {"pose files": clip.pose_files}
+    return {"recording": clip.recording, **source}
+
+
+STAGE = Stage(TABLE, 1, compute, inputs=("flow_fields",), settings=_settings, files=_files)

@@ -1,0 +1,85 @@
+"""Dense optical flow from each frame to the next."""
+
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.lake.store import StoredTable
+from pose_pipeline.lake.table import FRAME, Column, Columns, Table
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.threads import batched, map_ahead
+
+TABLE = Table(
+    "flow_fields",
+    "A row per pair of frames: the flow from `frame` to the next. Read it at a point with `flow_at`.",
+    (
+        FRAME,
+        Column("cell_px", "SMALLINT", "The grid's spacing."),
+        Column("step_px", "FLOAT", "The unit of the field's values."),
+        Column("grid_columns", "SMALLINT", "Cells across."),
+        Column("grid_rows", "SMALLINT", "Cells down."),
+        Column("field", "BLOB", "Row by row, each cell's x then y displacement, as little-endian 16-bit integers."),
+    ),
+)
+_FRAMES_PER_BATCH = 16
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts, for a clip with a video: its `width`, `height` and `frame_count`."""
+    if work.clip.video is None:
+        return
+    from pose_pipeline.algorithms.flow import STEP_PX, FlowEstimator
+    from pose_pipeline.formats.video import read_frames
+
+    settings = work.clip.settings.flow
+    frames = read_frames(work.clip.video)
+    first = next(frames)
+    estimator = FlowEstimator(first.width, first.height, settings.cell_px, settings.skip_still)
+    pairs = pairwise(estimator.shrink(frame.grey()) for frame in chain([first], frames))
+    grid = {
+        "cell_px": settings.cell_px,
+        "step_px": STEP_PX,
+        "grid_columns": estimator.columns,
+        "grid_rows": estimator.rows,
+    }
+
+    def fields_of(batch: list[tuple[Image, Image]]) -> list[bytes]:
+        return [estimator.between(*pair).astype("<i2", copy=False).tobytes() for pair in batch]
+
+    done = 0
+    for fields in map_ahead(fields_of, batched(pairs, _FRAMES_PER_BATCH), work.threads):
+        columns = {name: np.full(len(fields), value) for name, value in grid.items()}
+        yield columns | {"frame": done + np.arange(len(fields)), "field": pa.array(fields, pa.binary())}
+        done += len(fields)
+        work.progress("flow_fields", done, work.frame_count)
+    work.facts.update(width=first.width, height=first.height, frame_count=done + 1)
+
+
+class StoredFlow:
+    """A clip's stored flow, as a `FlowSource`."""
+
+    def __init__(self, stored: StoredTable) -> None:
+        self._stored = stored
+
+    def window(self, start: int, stop: int) -> FlowFields:
+        rows = self._stored.between(start, stop)
+        if not len(rows):
+            return FlowFields.empty()
+        grid = rows.drop_columns("field").slice(0, 1).to_pylist()[0]
+        steps = np.frombuffer(b"".join(field.as_buffer() for field in rows["field"]), "<i2")
+        shape = (len(rows), grid["grid_rows"], grid["grid_columns"], 2)
+        return FlowFields(steps.reshape(shape), grid["cell_px"], grid["step_px"], grid["frame"])
+
+
+STAGE = Stage(
+    TABLE,
+    1,
+    compute,
+    after=("frames",),
+    settings=lambda clip: {"flow": clip.settings.flow},
+    files=lambda clip: {"recording": clip.recording},
+)

@@ -1,0 +1,81 @@
+"""Every decoded frame and its time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.lake.table import FRAME, TIME, Column, Columns, Table
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.stage import Stage, Work
+
+TABLE = Table(
+    "frames",
+    "A row per decoded frame.",
+    (
+        FRAME,
+        TIME,
+        Column("file_time_s", "DOUBLE", "The time by the file's own clock, whatever `fps` says; NULL if it has none."),
+        Column("analysed", "BOOLEAN", "Whether the frame is at or after `start_s`, and before `end_s`."),
+    ),
+)
+_TIME_TOLERANCE_S = 1e-6
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: `width` and `height` (None if unknown), `frame_count`, `fps`, and the `analysed` [start, stop) frames."""
+    clip, metadata = work.clip, work.clip.metadata
+    if work.previous:  # Only the rate or the span changed, which needs no decoding.
+        file_time_s, facts = np.asarray(work.previous.read(["file_time_s"])[0]), work.previous.facts
+    else:
+        file_time_s, facts = _scan_video(work) if clip.video else _scan_pose_files(clip)
+    count = len(file_time_s)
+    has_clock = not np.isnan(file_time_s).any()
+    fps = metadata.fps or (None if has_clock else clip.settings.video.fps)
+    if not fps and not has_clock:
+        raise UserError(f"recordings/{clip.path}: it has no frame rate; give `fps` in metadata.csv or under `video:`")
+    time_s = np.arange(count) / fps if fps else file_time_s
+    fps = fps or ((count - 1) / time_s[-1] if count > 1 else facts["nominal_fps"])
+    start, stop = np.searchsorted(time_s + _TIME_TOLERANCE_S, [metadata.start_s or 0, metadata.end_s or np.inf])
+    if start == stop:
+        raise UserError(
+            f"metadata.csv: no frame of {clip.path} lies from start_s to end_s; its last is at {time_s[-1]:.2f} s"
+        )
+    work.facts.update(facts, frame_count=count, fps=float(fps or 1), analysed=[int(start), int(stop)])
+    frame = np.arange(count)
+    yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": (frame >= start) & (frame < stop)}
+
+
+def _scan_video(work: Work) -> tuple[Floats, dict[str, Any]]:
+    from pose_pipeline.formats.video import read_frames
+
+    assert work.clip.video
+    times = []
+    for frame in read_frames(work.clip.video):
+        times.append(frame.time_s)
+        if len(times) % 256 == 0:
+            work.progress("frames", len(times), 0)
+    return np.array(times, float), {"width": frame.width, "height": frame.height, "nominal_fps": frame.nominal_fps}
+
+
+def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
+    from pose_pipeline.pipeline.imported import read_ensemble
+
+    poses = read_ensemble(clip.pose_files)
+    count = poses.frame_count or int(poses.candidates.frame.max(initial=0)) + 1
+    has_clock = poses.timestamps is not None and len(poses.timestamps) == count
+    times = poses.timestamps - poses.timestamps[0] if poses.timestamps is not None and has_clock else [np.nan] * count
+    width, height = poses.size or (None, None)
+    return np.array(times, float), {"width": width, "height": height, "nominal_fps": poses.fps}
+
+
+def _settings(clip: Clip) -> dict[str, Any]:
+    metadata = clip.metadata
+    may_lack_clock = clip.video is None or clip.video.is_dir()
+    fps = metadata.fps or (clip.settings.video.fps if may_lack_clock else None)
+    return {"fps": fps, "start_s": metadata.start_s, "end_s": metadata.end_s}
+
+
+STAGE = Stage(TABLE, 1, compute, settings=_settings, files=lambda clip: {"recording": clip.recording})

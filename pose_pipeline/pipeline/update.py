@@ -1,0 +1,138 @@
+"""Bringing one clip's tables up to date, such that they belong together at every moment."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.lake.store import Stamp
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.graph import STAGES, with_upstream
+from pose_pipeline.pipeline.plan import TablePlan, digests, plan_clip, summary
+from pose_pipeline.pipeline.record import UPDATES, Record
+from pose_pipeline.pipeline.relocation import follow_moves
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.study import Study
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: str
+    fingerprint: str
+    seconds: float | None = None
+    """How long it took to compute; None if it was fresh."""
+    error: Exception | None = None
+
+
+def update_clip(
+    study: Study, key: str, tables: Collection[str] = STAGES, threads: int = 1, progress: Progress = silent
+) -> Iterator[Outcome]:
+    """Compute whichever of `tables`, and of those they come from, are not fresh.
+
+    A table that fails keeps its old file, and those that come from it are left out. The others go on.
+    """
+    clip = study.clips[key]
+    follow_moves(study, [clip])
+    with study.lock(key):
+        for name in (*STAGES, UPDATES.name):
+            study.lake.sweep(name, key)
+        planned = dict(plan_clip(study, clip).tables)
+        blocked: set[str] = set()
+        for stage in with_upstream(tables):
+            table = planned[stage.name]
+            if blocked.intersection(stage.upstream):
+                blocked.add(stage.name)
+            elif table.state == "fresh":
+                yield Outcome(stage.name, table.fingerprint)
+            else:
+                started = time.perf_counter()
+                try:
+                    planned[stage.name] = replace(table, state="stale", reason="being computed, or interrupted")
+                    _record(study, clip, planned, only_if_state_differs=True)
+                    _compute(study, stage, table, Work(clip, study.lake, stage.inputs, threads, progress))
+                except Exception as error:
+                    blocked.add(stage.name)
+                    planned[stage.name] = replace(table, state="failed", reason=describe(error, clip))
+                    with suppress(OSError):  # The disk may be what failed.
+                        _record(study, clip, planned)
+                    yield Outcome(stage.name, table.fingerprint, error=error)
+                else:
+                    planned[stage.name] = replace(table, state="fresh", reason=None)
+                    yield Outcome(stage.name, table.fingerprint, time.perf_counter() - started)
+        _record(study, clip, planned)
+        plan_clip(study, clip)  # Reads the new stamps into the memo, so that the next plan need not.
+        study.save_memos()
+
+
+def record_crash(study: Study, key: str, message: str) -> None:
+    """Mark as failed the table that a worker died on, which it could not do itself."""
+    with study.lock(key):
+        planned = dict(plan_clip(study, study.clips[key]).tables)
+        if name := next((name for name, table in planned.items() if table.state == "stale"), None):
+            planned[name] = replace(planned[name], state="failed", reason=message)
+            _record(study, study.clips[key], planned)
+
+
+def describe(error: Exception, clip: Clip) -> str:
+    """The cause of a failure in one line, with paths as from the study."""
+    if isinstance(error, UserError):
+        message = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename or clip.study_folder / 'lake'}: {error.strerror}"
+    else:
+        message = f"recordings/{clip.path}: unexpected {type(error).__name__}: {error}"
+    return message.replace(f"{clip.study_folder}/", "")
+
+
+def _record(study: Study, clip: Clip, planned: Mapping[str, TablePlan], only_if_state_differs: bool = False) -> None:
+    failures = {
+        name: {"fingerprint": table.fingerprint, "message": table.reason}
+        for name, table in planned.items()
+        if table.state == "failed"
+    }
+    record, stored = Record(clip.path, clip.video is not None, *summary(planned), failures), study.record(clip.key)
+    if stored != record and not (only_if_state_differs and stored and stored.state == record.state):
+        record.write(study.lake, clip.key)
+
+
+def _compute(study: Study, stage: Stage, table: TablePlan, work: Work) -> None:
+    if "problem" in table.recipe:
+        raise UserError(table.recipe["problem"])
+    clip = work.clip
+    stored = study.stamp(stage.name, clip.key)
+    if stored and all(stored.recipe.get(part) == table.recipe[part] for part in ("version", "files")):
+        work = replace(work, previous=study.lake.open(stage.name, clip.key))
+
+    def before_publishing() -> None:
+        if work.previous:
+            work.previous.close()
+        if digests(study, clip, stage) != table.recipe["files"]:
+            raise UserError(
+                f"recordings/{clip.path}: a file changed while it was being read; is it still being copied?"
+            )
+        for name in reversed(_outdated_by(study, clip.key, stage.name, table)):
+            study.lake.write(STAGES[name].table, clip.key, [], Stamp())
+
+    stamp = Stamp(table.fingerprint, table.recipe, work.facts)
+    study.lake.write(stage.table, clip.key, stage.compute(work), stamp, before_publishing)
+
+
+def _outdated_by(study: Study, key: str, new_name: str, new: TablePlan) -> list[str]:
+    """The stored tables that would not belong with `new`: those from its old self, or from other content of its files."""
+
+    def conflicts(recipe: Mapping[str, Any]) -> bool:
+        return (
+            recipe["inputs"].get(new_name, new.fingerprint) != new.fingerprint
+            or any(name in outdated for name in recipe["inputs"])
+            or any(recipe["files"].get(role, content) != content for role, content in new.recipe["files"].items())
+        )
+
+    outdated: list[str] = []
+    for name in STAGES:
+        stored = study.stamp(name, key)
+        if name != new_name and stored and stored.fingerprint and conflicts(stored.recipe):
+            outdated.append(name)
+    return outdated

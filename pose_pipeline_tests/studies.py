@@ -1,0 +1,45 @@
+"""Small real studies for tests, and the ways to drive them."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from pose_pipeline import connect
+from pose_pipeline.demo.study import render_clip
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.update import update_clip
+
+
+def add_clip(study, path, seed=0, **options):
+    """Render a short video of two mice with predictions beside it, and return their true poses."""
+    options = {"frames": 30, "size": (320, 240), "labelled": False} | options
+    return render_clip(Path(study) / "recordings" / path, seed, **options)
+
+
+def configure(study, **settings):
+    (Path(study) / "pose.yaml").write_text(yaml.safe_dump(settings))
+
+
+def update(study, *tables):
+    """Bring every clip up to date in this process, without Dagster. Returns the (path, table) pairs computed."""
+    opened, computed = Study(study), set()
+    for key, clip in opened.clips.items():
+        for outcome in update_clip(opened, key, *([tables] if tables else [])):
+            if outcome.error:
+                raise outcome.error
+            if outcome.seconds is not None:
+                computed.add((clip.path, outcome.table))
+    return computed
+
+
+def rows(study, query):
+    with connect(study) as connection:
+        return connection.sql(query).fetchall()
+
+
+def command(*arguments, **options):
+    """Run `pose-pipeline` in a process of its own."""
+    line = [sys.executable, "-m", "pose_pipeline", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, check=False, **options)
