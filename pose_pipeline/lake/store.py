@@ -1,6 +1,7 @@
 """One Parquet file for each table and clip, replaced atomically, with a stamp in its footer."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -38,7 +39,19 @@ class Lake:
     root: Path
 
     def file(self, table: str, clip: str) -> Path:
-        return self.root.joinpath(table, f"clip={clip}", "data.parquet")
+        return Path(self.location(table, clip))
+
+    def location(self, table: str, clip: str) -> str:
+        """The file as text. Planning a large study asks for tens of thousands, and a `Path` costs more than a `stat`."""
+        return f"{self.root}/{table}/clip={clip}/data.parquet"
+
+    def identity(self, table: str, clip: str) -> tuple[int, int, int] | None:
+        """The file's size, time of writing and inode, which change when it is replaced; None if it is not there."""
+        try:
+            now = os.stat(self.location(table, clip))  # noqa: PTH116
+        except FileNotFoundError:
+            return None
+        return now.st_size, now.st_mtime_ns, now.st_ino
 
     def clips(self, table: str) -> list[str]:
         return sorted(folder.name.removeprefix("clip=") for folder in (self.root / table).glob("clip=*"))

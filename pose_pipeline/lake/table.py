@@ -23,6 +23,7 @@ ARROW_TYPES = {
     "VARCHAR": pa.string(),
     "BLOB": pa.binary(),
     "INTEGER[]": pa.list_(pa.int32()),
+    "DOUBLE[]": pa.list_(pa.float64()),
     "VARCHAR[]": pa.list_(pa.string()),
 }
 

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -76,12 +76,12 @@ def values_view(name: str, columns: Sequence[Column], rows: Iterable[Sequence[ob
 def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | None = None) -> View:
     """A view of the stored table: of one clip, or of whichever clips are there when it is queried."""
     columns = (CLIP, *table.columns)
-    if not any((lake.root / table.name).glob("clip=*/*.parquet")):
+    files = replace(lake, root=Path(glob.escape(str(lake.root)))).file(table.name, clip or "*")
+    if not any(glob.iglob(str(files))):  # noqa: PTH207
         return values_view(name or table.name, columns, [])
     for folder in lake.root.parts:
         if "=" in folder and folder.partition("=")[0].lower() in {column.name for column in columns}:
             raise UserError(f"{lake.root}: DuckDB would take the folder {folder!r} for a column; rename that folder")
-    files = Lake(Path(glob.escape(str(lake.root)))).file(table.name, clip or "*")
     source = f"read_parquet({literal(files.as_posix())}, hive_partitioning = true, hive_types = {{'clip': 'VARCHAR'}})"
     return View(name or table.name, f"SELECT {', '.join(identifier(column.name) for column in columns)} FROM {source}")
 

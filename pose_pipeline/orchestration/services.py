@@ -39,7 +39,7 @@ def serve(study: Study, port: int, on_ready: Callable[[str], None]) -> None:
                 time.sleep(0.5)
                 if not ready and (ready := _is_listening(port)):
                     on_ready(f"http://{HOST}:{port}")
-                # A schedule is part of the definitions. The daemon reloads those every minute; the web server on request.
+                # A schedule is part of the definitions. The daemon reloads those itself; the web server is told.
                 with suppress(UserError, DagsterGraphQLClientError):
                     if ready and (edited := Study(study.folder).settings.study.ingestion) != ingestion:
                         DagsterGraphQLClient(HOST, port).reload_repository_location(_LOCATION)

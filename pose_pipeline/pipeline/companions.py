@@ -9,7 +9,7 @@ from pathlib import Path
 
 _DEEPLABCUT = r"(?:DLC|DeepCut)[_a-z]"
 _NAME_ENDS = re.compile(rf"$|[._\- ]|{_DEEPLABCUT}", re.IGNORECASE)
-# What follows `mouse` in `mouse_2.slp`, `mouse.5mg.slp`, `mouse (2).slp` or `mouse_bDLC_resnet50.h5` names another video.
+# `mouse_2.slp`, `mouse.5mg.slp`, `mouse (2).slp` and `mouse_bDLC_resnet50.h5` each name a video that is not `mouse`.
 _NAMES_ANOTHER = re.compile(rf"[_\- ]\(?\d|\.(?!\d{{3}}_)\d|[_\- ](?:(?!{_DEEPLABCUT}).)+?(?<![_\- .]){_DEEPLABCUT}")
 _TOOL_SUFFIX = re.compile(rf"(?<=.)(?:{_DEEPLABCUT}|_keypoints$|\.(?!\d)).*")
 _COPY_MARKS = re.compile(r"(?:_?filtered|(?:\.\d{3}_.*)?\.analysis|\.slp)+$")

@@ -1,12 +1,14 @@
 """A DuckDB connection with a study's views."""
 
 import time
+import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pose_pipeline.lake.table import CLIP
+from pose_pipeline.lake.snapshot import Snapshot
+from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.memo import Budget
@@ -22,29 +24,57 @@ _HASHING_S = 1.0
 
 
 def connect(study: Path | str = ".") -> "DuckDBPyConnection":
-    """An in-memory connection with every view of the study.
+    """An in-memory connection with every view of the study as it is now. Connect again to see later results.
 
-    Tables are read as they are at each query. Settings and metadata are as they were on connecting.
+    Queries are not disturbed by a run or a backfill, and never disturb one.
     """
-    return open_views(study_views(Study(study)))
+    return open_study(Study(study))[0]
+
+
+def open_study(study: Study, wanted: Iterable[str] | None = None) -> tuple["DuckDBPyConnection", Snapshot]:
+    """A connection with the `wanted` views, and the snapshot that it reads, which lasts as long as it does."""
+    tables = _tables(study)
+    needed = _needed(study, wanted)
+    # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
+    views = {view.name: _generated(study)[view.name]() for view in needed if not view.file and view.name not in tables}
+    stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
+    names = [table.name for table in stored.values()]
+    snapshot = Snapshot(study.lake, names, list(study.paths), study.state_folder / "snapshots")
+    try:
+        views |= {name: table_view(snapshot.lake, table, name=name) for name, table in stored.items()}
+        connection = open_views(view if view.file else views[view.name] for view in needed)
+    except BaseException:
+        snapshot.release()
+        raise
+    weakref.finalize(connection, snapshot.release)
+    return connection, snapshot
 
 
 def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]:
-    """The `wanted` views, by default all, with those they stand on, in the order to create them."""
-    generated = _generated(study)
-    files = {name: view for name, view in study.sql.items() if name not in generated}
-    ordered = in_order(files | {name: View(name, "") for name in generated}, wanted or [*generated, *files])
-    return [view if view.file else generated[view.name]() for view in ordered]
+    """The `wanted` views over the live lake, with those they stand on, in the order to create them."""
+    made = _generated(study)
+    made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
+    return [view if view.file else made[view.name]() for view in _needed(study, wanted)]
+
+
+def _needed(study: Study, wanted: Iterable[str] | None) -> list[View]:
+    """In order, by default all. Those that no SQL file defines are blank: they take a while for a large study."""
+    views = study.sql | {name: View(name, "") for name in (*_tables(study), *_generated(study))}
+    return in_order(views, wanted or views)
+
+
+def _tables(study: Study) -> dict[str, Table]:
+    """By the name of their view. A SQL file of a table's name that reads `stored_<name>` adds columns to it."""
+    tables = {}
+    for table in (*(stage.table for stage in STAGES.values()), UPDATES):
+        wrapper, wrapped = study.sql.get(table.name), f"stored_{table.name}"
+        tables[wrapped if wrapper and wrapped in wrapper.uses else table.name] = table
+    return tables
 
 
 def _generated(study: Study) -> dict[str, Callable[[], View]]:
-    """The views that no SQL file defines. Each takes a while for a large study, so is made only if it is used."""
+    """How to make each view of settings, metadata and state."""
     views: dict[str, Callable[[], View]] = {"clip_survey": partial(_survey, study)}
-    for table in (*(stage.table for stage in STAGES.values()), UPDATES):
-        # A SQL file of the table's name that reads `stored_<name>` adds columns to it.
-        wrapper = study.sql.get(table.name)
-        name = f"stored_{table.name}" if wrapper and f"stored_{table.name}" in wrapper.uses else table.name
-        views[name] = partial(table_view, study.lake, table, name=name)
     for name, view in SETTINGS_VIEWS.items():
         views[name] = partial(view.of, study.contexts)
     return views

@@ -96,16 +96,19 @@ class Memo:
         """`answer` for the file as it is now, or `absent` if it is not there."""
         if (now := signature(path)) is None:
             return absent
-        key = f"{question} {str(path).removeprefix(self._prefix)}"
-        remembered = self._entries.get(key)
-        if remembered and tuple(remembered[0]) == now:
-            return remembered[1]
         # A file written within one tick of the file system's clock can change again and look the same.
         tick_ns = COARSEST_CLOCK_NS if now.modified_ns % 10**7 == 0 else 2 * 10**7
-        settled = abs(now.age_s) * 1e9 > tick_ns
-        value = answer(now)
-        if settled:
-            self._entries[key] = [now, value]
+        key = f"{question} {str(path).removeprefix(self._prefix)}"
+        return self.keyed(key, now, lambda: answer(now), keep=abs(now.age_s) * 1e9 > tick_ns)
+
+    def keyed(self, key: str, version: tuple[int, ...], answer: Callable[[], Any], keep: bool = True) -> Any:
+        """The `answer` that was given for this `version` of the thing called `key`, or else a new one."""
+        remembered = self._entries.get(key)
+        if remembered and tuple(remembered[0]) == version:
+            return remembered[1]
+        value = answer()
+        if keep:
+            self._entries[key] = [version, value]
             self._unsaved = True
         return value
 

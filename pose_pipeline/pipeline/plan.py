@@ -113,7 +113,7 @@ def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None
 
 def seconds_at_rest(clip: Clip) -> float:
     """How long ago the last of the files that the clip's stages read was written to."""
-    files = set()
+    files: set[Path] = set()
     for stage in STAGES.values():
         with suppress(UserError):
             files.update(*stage.files(clip).values())

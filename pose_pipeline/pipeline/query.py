@@ -9,8 +9,8 @@ import duckdb
 import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.lake.views import names_in, open_views
-from pose_pipeline.pipeline.connection import study_views
+from pose_pipeline.lake.views import names_in
+from pose_pipeline.pipeline.connection import open_study
 from pose_pipeline.pipeline.study import Study
 
 LIST_VIEWS = """
@@ -41,7 +41,8 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
     study = Study(folder)
     used = names_in(query)
     wanted = None if used & _ASKS_WHAT_EXISTS else {*used, "clip_status"}
-    with open_views(study_views(study, wanted)) as connection:
+    connection, snapshot = open_study(study, wanted)
+    with connection:
         doubtful = connection.execute(
             "SELECT path, state, reason FROM clip_status WHERE state != 'complete' ORDER BY path"
         ).fetchall()
@@ -52,3 +53,5 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
             )
         except (duckdb.Error, pa.ArrowException) as error:
             raise UserError(str(error)) from error
+    if snapshot.has_changed:
+        raise UserError("tables changed during the query, so its result may mix old and new; run it again")

@@ -9,7 +9,7 @@ import pyarrow as pa
 from filelock import FileLock
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.lake.store import Lake, Stamp, StoredTable
+from pose_pipeline.lake.store import Lake, Stamp
 from pose_pipeline.lake.views import View
 from pose_pipeline.pipeline.clip import Clip, ClipContext, clip_key
 from pose_pipeline.pipeline.discovery import Found, walk
@@ -69,7 +69,7 @@ class Study:
         """Every clip's path by its key, whether its recording is here or gone."""
         return {key: each.path for group in (self.clips, self.absent) for key, each in group.items()}
 
-    @property
+    @cached_property
     def contexts(self) -> list[ClipContext]:
         return [
             ClipContext(key, path, self.settings.for_recording(path), self.metadata.of(path))
@@ -96,24 +96,24 @@ class Study:
     def keys_of(self, name: str) -> list[str]:
         """The clips that a user means by a key, a recording's path, a folder or a pattern."""
         pattern = name.removeprefix("recordings/")
-        keys = [key for key, path in self.paths.items() if name == key or name == path or matches(path, pattern)]
+        keys = [key for key, path in self.paths.items() if name in (key, path) or matches(path, pattern)]
         if not keys:
             raise UserError(f"no clip has the key or path {name!r}; `pose-pipeline status` lists them")
         return keys
 
     def stamp(self, table: str, key: str) -> Stamp | None:
         """The stored table's stamp, without its facts; None if there is no such file."""
-        file = self.lake.file(table, key)
+        if (identity := self.lake.identity(table, key)) is None:
+            return None
 
-        def read(_: object) -> Any:
+        def read() -> Any:
             try:
-                stamp = StoredTable(file).stamp
+                stamp = self.lake.open(table, key).stamp
             except (pa.ArrowInvalid, OSError):  # Damaged from outside, so it is made again.
                 return None, {}
             return stamp.fingerprint, stamp.recipe
 
-        stored = self.memo(key).recall("stamp", file, read)
-        return Stamp(*stored) if stored else None
+        return Stamp(*self.memo(key).keyed(table, identity, read))
 
     def record(self, key: str) -> Record | None:
         stamp = self.stamp(UPDATES.name, key)

@@ -121,7 +121,7 @@ def _compute(study: Study, stage: Stage, table: TablePlan, work: Work) -> None:
 
 
 def _outdated_by(study: Study, key: str, new_name: str, new: TablePlan) -> list[str]:
-    """The stored tables that would not belong with `new`: those from its old self, or from other content of its files."""
+    """The stored tables that do not belong with `new`: made from its old self, or from its files as they were."""
 
     def conflicts(recipe: Mapping[str, Any]) -> bool:
         return (
