@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Image
+from pose_pipeline.core.limits import check_limit
 from pose_pipeline.detectors.cascade.shapes import Complexes
 from pose_pipeline.detectors.parts.filters import FilterBank
 from pose_pipeline.detectors.parts.hog import features, pyramid
@@ -19,6 +20,7 @@ DIAMETER_PX = 48
 WINDOW_PX = (WINDOW_CELLS + 2) * CELL_PX
 """With the ring of cells that HOG needs around the window."""
 LEVELS_PER_OCTAVE = 5
+LARGEST_LEVEL_CELLS = 1_000_000
 _BORDER_PX = 3 * CELL_PX
 
 
@@ -50,6 +52,8 @@ class BoxDetector:
     def levels(self, grey: Image) -> Iterator[tuple[Floats, Floats, Complexes, float]]:
         """For each scale: its features, the (directions, rows, columns) margins, the windows' centres, the diameter."""
         largest, smallest = (DIAMETER_PX / diameter for diameter in self.diameters_px)
+        source = f"a {grey.shape[1]} × {grey.shape[0]} image enlarged {largest:.2g} times (lower `enlarge`)"
+        check_limit(source, "HOG cells", round(grey.size * (largest / CELL_PX) ** 2), LARGEST_LEVEL_CELLS)
         for scale, planes in pyramid(grey, CELL_PX, LEVELS_PER_OCTAVE, largest, smallest):
             bordered = np.pad(planes, [(0, 0), (_BORDER_PX, _BORDER_PX), (_BORDER_PX, _BORDER_PX)], "edge")
             cells = features(bordered, CELL_PX, padding=0)
@@ -64,6 +68,6 @@ class BoxDetector:
             direction, row, column = np.nonzero(margins > least_margin)
             gain = diameter * np.exp(2j * np.pi * direction / len(margins))
             found.append((centres[row, column], gain, margins[direction, row, column]))
-        centre, gain, margin = map(np.concatenate, zip(*found, strict=True))
+        centre, gain, margin = (np.concatenate(column) for column in zip(*found, strict=True))
         best = np.argsort(-margin, kind="stable")[:most]
         return Boxes(centre[best], gain[best], margin[best])
