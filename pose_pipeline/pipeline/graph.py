@@ -12,6 +12,7 @@ _MODULES = (
     "detections",
     "skeletons",
     "landmarks",
+    "labels",
 )
 """The modules of `stages/`, each of which has a `STAGE`."""
 

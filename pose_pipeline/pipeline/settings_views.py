@@ -43,4 +43,16 @@ _EXPECTED_COUNTS = SettingsView(
     lambda clip: [(clip.metadata.count or clip.settings.tracking.count,)],
 )
 
-SETTINGS_VIEWS = {view.table.name: view for view in (_RECORDING_SETTINGS, _EXPECTED_COUNTS)}
+_EVALUATION_COLUMNS = (
+    Column("pck_alphas", "DOUBLE[]", "The radii of `pck`."),
+    Column("thresholds_px", "DOUBLE[]", "The radii of `localisation_accuracy`."),
+    Column("wrong_px", "DOUBLE", "A point further than this from its label is wrong."),
+    Column("inter_ocular_failure", "DOUBLE", "A face with a larger error is a failure."),
+    Column("ellipse_failure", "DOUBLE", "An ellipse with a larger error is a failure."),
+)
+_EVALUATION_SETTINGS = SettingsView(
+    Table("evaluation_settings", "A row per recording: the thresholds under `evaluation:`.", _EVALUATION_COLUMNS),
+    lambda clip: [[getattr(clip.settings.evaluation, column.name) for column in _EVALUATION_COLUMNS]],
+)
+
+SETTINGS_VIEWS = {view.table.name: view for view in (_RECORDING_SETTINGS, _EVALUATION_SETTINGS, _EXPECTED_COUNTS)}

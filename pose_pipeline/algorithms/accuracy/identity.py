@@ -8,6 +8,8 @@ from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, Pairs, cheapest_m
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
+IDENTITY_PX = 20.0
+
 
 @dataclass(frozen=True)
 class IdentityScores:
@@ -39,7 +41,7 @@ def identity_scores(
     predicted: Candidates,
     truth: Candidates,
     *,
-    max_distance_px: float = 20.0,
+    max_distance_px: float = IDENTITY_PX,
     min_overlap: float | None = None,
 ) -> IdentityScores:
     """A track is on a label within a mean distance of `max_distance_px` or, if that is given, by `min_overlap`.

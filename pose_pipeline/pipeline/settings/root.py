@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from pose_pipeline.pipeline.settings.detector import DetectorSettings
+from pose_pipeline.pipeline.settings.evaluation import EvaluationSettings
 from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
 from pose_pipeline.pipeline.settings.section import Section
 from pose_pipeline.pipeline.settings.shapes import Shape
@@ -18,6 +19,7 @@ class Settings(Section):
     arena: Shape | None = Field(None, description="Detections centred outside this outline are ignored.")
     video: VideoSettings = Field(default_factory=VideoSettings, description="How recordings are read.")
     flow: FlowSettings = Field(default_factory=FlowSettings, description="Optical flow.")
+    evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings, description="Scoring against labels.")
 
 
 class StudySettings(Settings):

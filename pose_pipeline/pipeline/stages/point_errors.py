@@ -1,0 +1,63 @@
+"""How far each labelled keypoint is from its estimate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pose_pipeline.algorithms.accuracy.keypoints import subject_size
+from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, distances, take
+from pose_pipeline.algorithms.accuracy.tracks import match_tracks, velocity_errors
+from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, named
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.comparison import INPUTS, compare
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.stages.labels import INSTANCE
+
+TABLE = Table(
+    "point_errors",
+    "A row per labelled keypoint that the poses' skeleton has. An error is NULL where the estimate is missing.",
+    (
+        FRAME,
+        INSTANCE,
+        KEYPOINT,
+        Column("size_px", "FLOAT", "The longer side of the box around the labelled pose."),
+        Column("detected", "BOOLEAN", "Whether some pose detects that label."),
+        Column("track", "VARCHAR", "The pose that does, or else the nearest that detects nothing."),
+        Column("error_px", "FLOAT", "The distance to that pose's keypoint."),
+        Column(
+            "own_track", "VARCHAR", "The subject's track over the whole clip; `track` if labels have no identities."
+        ),
+        Column("own_error_px", "FLOAT", "The distance to that track's keypoint."),
+        Column("velocity_error_px", "FLOAT", "How far that track's step from the previous frame is from the label's."),
+    ),
+)
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    if (both := compare(work)) is None:
+        return
+    truth, predicted, nearest = both.truth, both.predicted, both.compared_with
+    own = match_tracks(predicted, truth, both.settings.wrong_px) if both.has_identities else nearest
+    own_points = take(predicted.points, own)
+    cell = pose, keypoint = np.nonzero(np.isfinite(truth.points[..., 0]))
+    yield {
+        "frame": truth.frame[pose],
+        "instance": both.instance[pose],
+        "keypoint": named(keypoint, both.keypoints),
+        "size_px": subject_size(truth.points)[pose],
+        "detected": both.detected_by[pose] != UNMATCHED,
+        "track": both.tracks(nearest[pose]),
+        "error_px": distances(take(predicted.points, nearest), truth.points)[cell],
+        "own_track": both.tracks(own[pose]),
+        "own_error_px": distances(own_points, truth.points)[cell],
+        "velocity_error_px": np.where(both.has_identities, velocity_errors(own_points, truth)[cell], np.nan),
+    }
+
+
+def _settings(clip: Clip) -> dict[str, Any]:
+    read = {"overlap", "least_box_aspect", "wrong_px", "ellipse"}
+    return {"evaluation": clip.settings.evaluation.model_dump(mode="json", include=read)}
+
+
+STAGE = Stage(TABLE, 1, compute, inputs=INPUTS, settings=_settings)
