@@ -1,8 +1,7 @@
 """COCO keypoints JSON: annotations, and results as COCO's tools and AlphaPose write them."""
 
 import json
-import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,11 @@ from pose_pipeline.formats.pose_file import (
     check_counts,
     check_names,
     checked_candidates,
+    frames_in_names,
     without_placeholders,
 )
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.spreadsheet import read_text
-from pose_pipeline.formats.suffixes import natural_order
 
 
 def is_results(sample: Sample) -> bool:
@@ -42,7 +41,8 @@ def read_json(path: Path) -> Any:
 def read_results(path: Path) -> PoseFile:
     records = read_json(path)
     values = triples(path, [record["keypoints"] for record in records])
-    frame = _frames([record["image_id"] for record in records])
+    images, image = np.unique([str(record["image_id"]) for record in records], return_inverse=True)
+    frame = frames_in_names(path, images.tolist())[image]
     # AlphaPose's `idx` is an identity only if it tracked; if not, it is the same for everyone.
     people = [str(int(np.ravel(record["idx"])[0])) if record.get("idx") is not None else None for record in records]
     if len(set(zip(frame.tolist(), people, strict=True))) < len(records) or set(people) == {"0"}:
@@ -53,9 +53,8 @@ def read_results(path: Path) -> PoseFile:
 def read_video_annotations(path: Path) -> PoseFile:
     document = read_json(path)
     skeleton, records, values = annotations(path, document)
-    frame_of = {image["id"]: image["frame_id"] for image in document["images"]}
-    if len(set(frame_of.values())) < len(frame_of):
-        raise UserError(f"{path}: several images have one frame_id; a pose file describes one video")
+    names = {image["id"]: str(image.get("frame_id", image.get("file_name"))) for image in document["images"]}
+    frame_of = dict(zip(names, frames_in_names(path, list(names.values())), strict=True))
     frame = np.array([frame_of[record["image_id"]] for record in records], np.int64)
     return _pose_file(path, skeleton, records, values, frame, [None] * len(records))
 
@@ -87,15 +86,6 @@ def triples(path: Path, lists: list[Any], keypoint_count: int | None = None) -> 
         if len(values) != 3 * count:
             raise UserError(f"{path}: pose {place + 1} has {len(values)} numbers; {count} keypoints need {3 * count}")
     return np.array(lists, np.float32).reshape(len(lists), count, 3)
-
-
-def _frames(image_ids: list[Any]) -> Ints:
-    """The number in each id, such as 12 or `12.jpg`. Names without a number of their own count in sorted order."""
-    names = sorted(set(map(str, image_ids)), key=natural_order)
-    numbers = [re.findall("[0-9]+", PureWindowsPath(name).stem)[-1:] for name in names]
-    distinct = all(numbers) and len({int(number[0]) for number in numbers}) == len(names)
-    frame_of = {name: int(numbers[place][0]) if distinct else place for place, name in enumerate(names)}
-    return np.array([frame_of[str(image_id)] for image_id in image_ids], np.int64)
 
 
 def _pose_file(

@@ -1,7 +1,7 @@
 """DeepLabCut's tables of predictions and labels, as CSV or HDF5. Lightning Pose writes the same layout."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,13 @@ from pose_pipeline.core.candidates import Source
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5, pandas_hdf5
-from pose_pipeline.formats.pose_file import PoseFile, check_counts, checked_candidates, without_placeholders
+from pose_pipeline.formats.pose_file import (
+    PoseFile,
+    check_counts,
+    checked_candidates,
+    frames_in_names,
+    without_placeholders,
+)
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.spreadsheet import Sheet, column_name, find_header, from_text, read_text
 from pose_pipeline.formats.suffixes import natural_order
@@ -84,6 +90,16 @@ def read_predictions(path: Path) -> PoseFile:
     else:  # from a folder of images
         by_name = sorted(range(len(table.rows)), key=lambda row: natural_order(str(table.rows[row])))
         frame = np.argsort(by_name)
+    return _pose_file(path, table, frame)
+
+
+def read_labelled_frames(path: Path) -> PoseFile:
+    """A table of labels whose stills are all frames of one video."""
+    table = read_table(path)
+    return replace(_pose_file(path, table, frames_in_names(path, list(map(str, table.rows)))), frame_count=None)
+
+
+def _pose_file(path: Path, table: Table, frame: Ints) -> PoseFile:
     numbers, counts = np.unique(frame, return_counts=True)
     if (counts > 1).any():
         raise UserError(f"{path}: frame {numbers[counts.argmax()]} has {counts.max()} rows")

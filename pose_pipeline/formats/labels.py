@@ -16,7 +16,8 @@ from pose_pipeline.formats import coco, deeplabcut, plain_csv, sleap
 from pose_pipeline.formats.frame_store import FrameStore
 from pose_pipeline.formats.images import read_image
 from pose_pipeline.formats.locating import require
-from pose_pipeline.formats.poses import reading
+from pose_pipeline.formats.pose_file import PoseFile
+from pose_pipeline.formats.poses import read_poses, reading
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.sleap_labels import read_sleap_labels
 from pose_pipeline.formats.spreadsheet import read_text
@@ -37,6 +38,22 @@ def read_labelled_set(path: Path) -> LabelledSet:
     if not labelled.images:
         raise UserError(f"{path}: no image has a labelled point")
     return labelled
+
+
+def read_video_labels(path: Path) -> PoseFile:
+    """The true poses of one video: any pose file, or labels of stills that are named by frame, like `img0123.png`.
+
+    Of a file that mixes a person's poses with predictions, it keeps the person's.
+    """
+    with reading(path, "label"):
+        sample = Sample(path)
+        if deeplabcut.is_table(sample) and not deeplabcut.is_predictions(sample):
+            return deeplabcut.read_labelled_frames(path)
+        if sample.text.lstrip().startswith("{"):
+            return coco.read_video_annotations(path)
+    poses = read_poses(path)
+    by_person = np.any(poses.candidates.pinned, axis=1)
+    return replace(poses, candidates=poses.candidates[by_person]) if by_person.any() else poses
 
 
 def _label_files(folder: Path) -> list[Path]:

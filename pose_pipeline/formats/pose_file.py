@@ -1,8 +1,10 @@
 """What every pose format is read into."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -63,6 +65,19 @@ def checked_candidates(
     crowd = int(candidates.rank.max(initial=0)) + 1
     limits.check_limit(file, "poses in one frame", crowd, limits.CANDIDATES_PER_FRAME)
     return candidates
+
+
+def frames_in_names(source: object, images: Sequence[str]) -> Ints:
+    """The frame of each image, which is the last number in its name, as in `img0123.png`."""
+    named: dict[int, str] = {}
+    for image in images:
+        numbers = re.findall("[0-9]+", PureWindowsPath(image).stem)
+        if not numbers:
+            raise UserError(f"{source}: the name {image!r} has no frame number")
+        if int(numbers[-1]) in named:
+            raise UserError(f"{source}: {named[int(numbers[-1])]!r} and {image!r} name one frame of one video")
+        named[int(numbers[-1])] = image
+    return np.array(list(named), np.int64)
 
 
 def without_placeholders(points: Floats, confidence: Floats | float = 1.0) -> Floats:

@@ -191,9 +191,12 @@ class Sheet:
         from pyarrow import csv as arrow_csv
 
         names = [str(place) for place in range(len(self.header[-1]))]
+        # Arrow gets its own copy: a thread of its that lets go of Python's bytes during exit aborts the process.
+        owned = pa.BufferOutputStream()
+        owned.write((body or "\n").encode())
         return arrow_csv.read_csv(
-            pa.BufferReader((body or "\n").encode()),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
+            pa.BufferReader(owned.getvalue()),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
             arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values='"' in body),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )

@@ -1,0 +1,1 @@
+"""Writing a clip's final poses for other tools: a module for each format."""

@@ -1,0 +1,68 @@
+"""NWB with the ndx-pose extension. An NWB file describes one subject, so each track has its own."""
+
+import re
+import warnings
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from ndx_pose import PoseEstimation, PoseEstimationSeries, Skeleton, Skeletons
+from pynwb import NWBHDF5IO, H5DataIO, NWBFile
+from pynwb.file import Subject
+
+from pose_pipeline.formats.export.clip import SOFTWARE, ClipPoses
+
+# Names that a PoseEstimation has for its own parts.
+_RESERVED = {"description", "dimensions", "labeled_videos", "original_videos", "scorer", "source_software", "Skeleton"}
+
+
+def write_nwb(path: Path, clip: ClipPoses) -> None:
+    """`clip` has one track. Each keypoint has a sample for every frame, NaN where it is missing."""
+    (track,) = clip.track_names
+    values = np.full((len(clip.skeleton), len(clip.time_s), 3), np.nan, np.float32)
+    for window in clip.windows():
+        confidence = np.where(window.origin >= 0, window.confidence, np.nan)
+        values[:, window.frame] = np.dstack([window.points, confidence]).swapaxes(0, 1)
+    recorded = Path(clip.video[0]) if clip.video else None
+    file = NWBFile(
+        session_description=f"{clip.description} The start time is when the recording's file was last changed.",
+        identifier=f"{clip.name}: {track}",
+        session_start_time=datetime.fromtimestamp(recorded.stat().st_mtime if recorded else 0, UTC),
+        subject=Subject(subject_id=track),
+    )
+    names = _series_names(clip.skeleton.keypoints)
+    series: list[PoseEstimationSeries] = []
+    for name, keypoint, samples in zip(names, clip.skeleton.keypoints, values, strict=True):
+        series.append(
+            PoseEstimationSeries(
+                name=name,
+                description=f"Keypoint {keypoint} from individual {track}.",
+                data=H5DataIO(samples[:, :2], compression="gzip", shuffle=True),
+                confidence=H5DataIO(samples[:, 2], compression="gzip", shuffle=True),
+                timestamps=series[0] if series else clip.time_s,
+                unit="pixels",
+                reference_frame="(0, 0) is the centre of the upright image's top-left pixel; y points down.",
+            )
+        )
+    edges = np.array(clip.skeleton.edges, np.uint16).reshape(-1, 2)
+    skeleton = Skeleton(name="Skeleton", nodes=names, edges=edges, subject=file.subject)
+    estimate = PoseEstimation(
+        pose_estimation_series=series, description=clip.description, source_software=SOFTWARE, skeleton=skeleton
+    )
+    module = file.create_processing_module("behavior", "Tracked poses.")
+    module.add([Skeletons(skeletons=[skeleton]), estimate])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The file path provided")  # it gets its .nwb when it is complete
+        with NWBHDF5IO(path, "w") as stored:
+            stored.write(file)
+
+
+def _series_names(keypoints: tuple[str, ...]) -> list[str]:
+    """Names that NWB allows. Each series' description keeps the keypoint's own."""
+    names: list[str] = []
+    for keypoint in keypoints:
+        name = re.sub(r"[/:]|^\.$", "_", keypoint)
+        while name in names or name in _RESERVED:
+            name += "_"
+        names.append(name)
+    return names
