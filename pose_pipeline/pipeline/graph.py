@@ -12,7 +12,16 @@ _MODULES = (
     "detections",
     "skeletons",
     "landmarks",
+    "trajectories",
+    "limb_sequences",
+    "poses",
+    "track_metrics",
+    "checks",
     "labels",
+    "pose_matches",
+    "point_errors",
+    "pose_matches",
+    "point_errors",
 )
 """The modules of `stages/`, each of which has a `STAGE`."""
 

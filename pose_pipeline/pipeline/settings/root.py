@@ -8,6 +8,7 @@ from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
 from pose_pipeline.pipeline.settings.section import Section
 from pose_pipeline.pipeline.settings.shapes import Shape
 from pose_pipeline.pipeline.settings.skeleton import SkeletonSettings
+from pose_pipeline.pipeline.settings.tracking import TrackingSettings
 from pose_pipeline.pipeline.settings.video import FlowSettings, VideoSettings
 
 
@@ -15,6 +16,7 @@ class Settings(Section):
     """What applies to a recording. Any of it may differ by recording, under `recordings:`."""
 
     detector: DetectorSettings = Field(default_factory=DetectorSettings, description="Where candidates come from.")
+    tracking: TrackingSettings = Field(default_factory=TrackingSettings, description="How candidates become tracks.")
     skeleton: SkeletonSettings = Field(default_factory=SkeletonSettings, description="How keypoints are joined.")
     arena: Shape | None = Field(None, description="Detections centred outside this outline are ignored.")
     video: VideoSettings = Field(default_factory=VideoSettings, description="How recordings are read.")

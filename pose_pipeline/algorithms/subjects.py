@@ -1,0 +1,89 @@
+"""Who is there, from when to when: a whole clip's sightings, linked and given lasting identities."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from pose_pipeline.algorithms.appearance import LookBook, Looks, describe
+from pose_pipeline.algorithms.footage import Footage, Scales
+from pose_pipeline.algorithms.identities import Identities, Scene, identify
+from pose_pipeline.algorithms.options import TrackingOptions
+from pose_pipeline.algorithms.sightings import sight
+from pose_pipeline.algorithms.tracklets import Linker, Tracklets
+from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.core.arrays import Floats
+
+MARGIN = 16
+LEAST_STAY_S = 1.0
+CLEAR_MARGIN = 6.0
+"""If every tracklet's subject is this much likelier than any other, appearance could change nothing."""
+DOUBTFUL_MARGIN = 4.0
+LOOK_EVERY = 3
+"""Frames."""
+
+
+class Shelf(Protocol):
+    """Keeps sightings until the whole clip has been seen. A list will do; a file keeps memory flat."""
+
+    def append(self, sightings: Trajectories, /) -> None: ...
+
+    def __iter__(self) -> Iterator[Trajectories]: ...
+
+
+@dataclass(frozen=True)
+class Subjects:
+    sightings: Iterable[Trajectories]
+    """Window by window, with each row's tracklet as its track."""
+    tracklets: Tracklets
+    identities: Identities
+
+    def trajectories(self) -> Iterator[Trajectories]:
+        """Window by window, the rows that belong to a subject, with the subject as their track."""
+        subject, _, margin, rival = astuple(self.identities)
+        rival = np.where((margin < DOUBTFUL_MARGIN) & (rival >= 0), subject[rival], -1)
+        rival[rival == subject] = -1
+        for rows in self.sightings:
+            opens = rows.frame == self.tracklets.frames[rows.track, 0]
+            named = replace(rows, track=subject[rows.track], rival=np.where(opens, rival[rows.track], -1))
+            yield named[named.track >= 0].sorted()
+
+
+def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, shelf: Shelf) -> Subjects:
+    linker = Linker(scales)
+    for start, stop in footage.windows():
+        wide = footage.widened(start, stop, MARGIN)
+        flow = footage.flow.window(*wide)
+        seen = sight(footage.candidates(*wide)[0], flow, footage.skeleton, scales, options).between(start, stop)
+        shelf.append(replace(seen, track=linker.link(seen, flow)))
+    tracklets = linker.tracklets
+    stay = min(footage.frames_in(LEAST_STAY_S), linker.crowd.max(initial=0) / 4)
+    scene = Scene(_bounds(footage, tracklets), linker.crowd, stay, options.count)
+    identities = identify(tracklets, scene)
+    doubtful = (identities.margin[identities.subject >= 0] < CLEAR_MARGIN).any()
+    if options.appearance and doubtful and (looks := _looks(footage, scales, tracklets, shelf)):
+        identities = identify(tracklets, scene, looks)
+    return Subjects(shelf, tracklets, identities)
+
+
+def _bounds(footage: Footage, tracklets: Tracklets) -> Floats:
+    if footage.image_size:
+        return np.array([(0, 0), footage.image_size], float)
+    points = tracklets.ends.reshape(-1, 2)
+    return np.stack([np.fmin.reduce(points, initial=0), np.fmax.reduce(points, initial=0)]).astype(float)
+
+
+def _looks(footage: Footage, scales: Scales, tracklets: Tracklets, sightings: Iterable[Trajectories]) -> Looks | None:
+    book = LookBook(tracklets)
+    images = enumerate(footage.images()) if footage.images else None
+    for rows in sightings:
+        rows = rows[rows.frame % LOOK_EVERY == 0]
+        if images is None:
+            book.add(rows.track, rows.frame, describe(rows.points, footage.skeleton, scales.size_px, None))
+            continue
+        for frame in np.unique(rows.frame).tolist():
+            image = next(convert for number, convert in images if number == frame)()
+            here = rows.between(frame, frame + 1)
+            book.add(here.track, here.frame, describe(here.points, footage.skeleton, scales.size_px, image))
+    return book.looks()

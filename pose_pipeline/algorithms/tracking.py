@@ -1,0 +1,113 @@
+"""From candidates to final poses. The pipeline's stages take the same steps, through tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pose_pipeline.algorithms.footage import WINDOW, Footage, Scales, measure_scales
+from pose_pipeline.algorithms.geometry import has_points
+from pose_pipeline.algorithms.limbs import choose_limbs
+from pose_pipeline.algorithms.motion import NO_FLOW
+from pose_pipeline.algorithms.options import TrackingOptions
+from pose_pipeline.algorithms.repairs import HORIZON
+from pose_pipeline.algorithms.skeletons import complete_skeleton
+from pose_pipeline.algorithms.smoothing import smooth
+from pose_pipeline.algorithms.subjects import find_subjects
+from pose_pipeline.algorithms.tracks import Detected, Limbs, Poses, RowSource, Trajectories
+from pose_pipeline.core.arrays import Floats, Image, Ints
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.skeleton import Skeleton
+
+DEFAULTS = TrackingOptions()
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """Each step's result. Tracks are numbered from 0 in order of appearance."""
+
+    trajectories: Trajectories
+    limbs: Limbs
+    poses: Poses
+    scales: Scales
+
+
+def track_poses(
+    candidates: Candidates,
+    skeleton: Skeleton,
+    flow: FlowFields = NO_FLOW,
+    options: TrackingOptions = DEFAULTS,
+    *,
+    fps: float = 30.0,
+    time_s: Floats | None = None,
+    images: Sequence[Image] | None = None,
+    image_size: tuple[int, int] | None = None,
+    window: int = WINDOW,
+) -> Tracked:
+    """Track a clip that fits in memory. `time_s` gives each frame's time, where `fps` is not enough.
+
+    With `images`, subjects are told apart by their colours too. `image_size` is (width, height), and says where
+    subjects can enter; it defaults to that of the images or the flow.
+    """
+    if time_s is None:
+        time_s = np.arange(candidates.frame.max(initial=0) + 1) / fps
+    if image_size is None and len(flow):
+        image_size = int(flow.steps.shape[2] * flow.cell_px), int(flow.steps.shape[1] * flow.cell_px)
+    if image_size is None and images:
+        image_size = images[0].shape[1], images[0].shape[0]
+
+    def numbered(start: int, stop: int) -> tuple[Candidates, Ints]:
+        return (found := candidates.between(start, stop)), found.rank
+
+    frames = (lambda: (image.view for image in images)) if images else None
+    skeleton = complete_skeleton(skeleton, candidates.points)
+    footage = Footage(numbered, flow, skeleton, time_s, 0, len(time_s), image_size, frames, window)
+    scales = measure_scales(footage, options.min_confidence)
+    trajectories = Trajectories.concatenate(list(find_subjects(footage, scales, options, []).trajectories()))
+    limbs = Limbs.concatenate(
+        [Limbs.empty(len(skeleton)), *choose_limbs(footage, trajectories.between, scales, options)]
+    )
+    poses = Poses.concatenate(
+        [Poses.empty(len(skeleton)), *final_poses(footage, limbs.detections.between, scales, options)]
+    )
+    return Tracked(trajectories, limbs, poses, scales)
+
+
+def final_poses(
+    footage: Footage, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
+) -> Iterator[Poses]:
+    """Window by window, each track repaired, smoothed and filled."""
+    for start, stop in footage.windows():
+        wide = footage.widened(start, stop, HORIZON + footage.frames_in(options.max_gap_s))
+        seen = detected(*wide)
+        if len(seen := seen[has_points(seen.points)]):
+            flow = footage.flow.window(*wide)
+            tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
+            yield Poses.concatenate(tracks).between(start, stop)
+
+
+def _finish(
+    seen: Detected, rows: Ints, flow: FlowFields, footage: Footage, scales: Scales, options: TrackingOptions
+) -> Poses:
+    frame, points, confidence, pinned, swapped = seen.span(
+        rows, seen.points, seen.confidence, seen.pinned, seen.swapped
+    )
+    smoothed = smooth(
+        points,
+        footage.time_s[frame],
+        footage.skeleton,
+        float(np.median(scales.sizes(seen.points[rows]))),
+        flow,
+        start=int(frame[0]),
+        confidence=confidence,
+        pinned=pinned,
+        swapped=swapped,
+        least_confidence=scales.least_confidence,
+        max_gap_s=options.max_gap_s,
+        strength=options.smoothing,
+        repair=options.repair,
+    )
+    track = np.full(len(frame), seen.track[rows[0]])
+    poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin)
+    return poses[has_points(poses.points)]

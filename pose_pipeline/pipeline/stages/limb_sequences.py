@@ -1,0 +1,102 @@
+"""Where each limb is: limb mixing among each track's candidates."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pose_pipeline.algorithms.tracks import Detected, Rows
+from pose_pipeline.core.candidates import Source
+from pose_pipeline.lake.store import StoredTable
+from pose_pipeline.lake.table import FRAME, TRACK, Column, Columns, Table, named
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, StoredPoses, chosen, footage_of, options_of
+
+TABLE = Table(
+    "limb_sequences",
+    "A row per chosen limb. The skeleton's root is a limb from itself to itself.",
+    (
+        FRAME,
+        TRACK,
+        Column("parent", "VARCHAR", "The keypoint nearer the root."),
+        Column("child", "VARCHAR", "The keypoint that this limb decides."),
+        Column("parent_x", "FLOAT", "Where the source candidate has the parent, in pixels."),
+        Column("parent_y", "FLOAT", "Likewise."),
+        Column("child_x", "FLOAT", "Where it has the child."),
+        Column("child_y", "FLOAT", "Likewise."),
+        Column(
+            "source", "VARCHAR", "`detector`, `extra_peak`, `previous_frame`, `next_frame`, `mirrored`, `centroid`."
+        ),
+        Column("source_frame", "INTEGER", "With `candidate`, the pose in `detections` that it is or was made from."),
+        Column("candidate", "SMALLINT", "NULL for the track's centroid."),
+        Column("cost", "FLOAT", "What it adds to the cost of its sequence, with the step to the next frame."),
+        Column("detected_x", "FLOAT", "The mean of this frame's detections that agree with the child; it is smoothed."),
+        Column("detected_y", "FLOAT", "Likewise."),
+        Column("confidence", "FLOAT", "The highest confidence among those detections."),
+        Column("swapped", "BOOLEAN", "Whether they were detected as the mirror keypoint."),
+        Column("pinned", "BOOLEAN", "Whether a person placed the child."),
+    ),
+)
+_SOURCES = [source.name.lower() for source in Source]
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: those of `trajectories`."""
+    import pyarrow as pa
+
+    from pose_pipeline.algorithms.footage import Scales
+    from pose_pipeline.algorithms.limbs import choose_limbs
+
+    footage, stored = footage_of(work), work.open("trajectories")
+    keypoints, parents = footage.skeleton.keypoints, np.array(footage.skeleton.parents)
+    work.facts.update(stored.facts)
+
+    def centroids(start: int, stop: int) -> Rows:
+        rows = StoredPoses(stored, start, stop, keypoints, ["x", "y", "confidence"])
+        return Rows(rows.frame, rows.track, rows.points(), rows.spread("confidence", np.float32(0)))
+
+    for limbs in choose_limbs(footage, centroids, Scales(**stored.facts["scales"]), options_of(work.clip)):
+        cells = KeypointRows(limbs)
+        columns = cells.columns(stored.facts["track_names"], keypoints)
+        source, candidate, parent = cells.of(limbs.source), cells.of(limbs.candidate), parents[cells.keypoint]
+        yield columns | {
+            "parent": named(np.where(parent < 0, cells.keypoint, parent), keypoints),
+            "child": columns["keypoint"],
+            "parent_x": cells.of(limbs.starts[..., 0]),
+            "parent_y": cells.of(limbs.starts[..., 1]),
+            "child_x": columns["x"],
+            "child_y": columns["y"],
+            "source": named(source, _SOURCES),
+            "source_frame": columns["frame"] - (source == Source.PREVIOUS_FRAME) + (source == Source.NEXT_FRAME),
+            "candidate": pa.array(candidate, mask=candidate < 0),
+            "cost": cells.of(limbs.cost),
+            "detected_x": cells.of(limbs.detected[..., 0]),
+            "detected_y": cells.of(limbs.detected[..., 1]),
+            "confidence": np.where(columns["confidence"] > 0, columns["confidence"], np.nan),
+            "swapped": cells.of(limbs.swapped),
+            "pinned": cells.of(limbs.pinned),
+        }
+        work.progress("limb_sequences", int(limbs.frame.max(initial=0)), work.frame_count)
+
+
+def stored_points(stored: StoredTable, keypoints: Sequence[str], start: int, stop: int) -> Detected:
+    """The detections that the limbs of frames `start` up to `stop` settled on."""
+    columns = ["detected_x", "detected_y", "confidence", "swapped", "pinned"]
+    rows = StoredPoses(stored, start, stop, keypoints, columns, keypoint_column="child")
+    points, confidence = (
+        rows.points("detected_x", "detected_y"),
+        np.nan_to_num(rows.spread("confidence", np.float32(0))),
+    )
+    return Detected(
+        rows.frame, rows.track, points, confidence, rows.spread("swapped", False), rows.spread("pinned", False)
+    )
+
+
+STAGE = Stage(
+    TABLE,
+    1,
+    compute,
+    inputs=(*FOOTAGE_TABLES, "trajectories"),
+    settings=lambda clip: (
+        chosen(clip, "limbs", "limb_scale_px", "mixing", "max_gap_s") | {"arena": clip.settings.arena}
+    ),
+)

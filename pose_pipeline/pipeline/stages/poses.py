@@ -1,0 +1,56 @@
+"""The final poses: repaired, smoothed along the flow, and with short gaps filled."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from pose_pipeline.algorithms.tracks import Origin
+from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.stages.limb_sequences import stored_points
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, chosen, footage_of, options_of
+
+TABLE = Table(
+    "poses",
+    "A row per final keypoint.",
+    (
+        FRAME,
+        TIME,
+        TRACK,
+        KEYPOINT,
+        X,
+        Y,
+        Column(
+            "confidence", "FLOAT", "The detector's, from 0 to 1; for a point it did not give, half its neighbours'."
+        ),
+        Column(
+            "origin", "VARCHAR", "`detected`; `repaired` if the detector's point was wrong; `filled` if it had none."
+        ),
+    ),
+)
+ORIGINS = [origin.name.lower() for origin in Origin]
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: those of `trajectories`."""
+    from pose_pipeline.algorithms.footage import Scales
+    from pose_pipeline.algorithms.tracking import final_poses
+
+    footage, stored = footage_of(work), work.open("limb_sequences")
+    work.facts.update(stored.facts)
+    detected = partial(stored_points, stored, footage.skeleton.keypoints)
+    for poses in final_poses(footage, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):
+        cells = KeypointRows(poses)
+        yield cells.columns(stored.facts["track_names"], footage.skeleton.keypoints) | {
+            "time_s": footage.time_s[cells.of(poses.frame)],
+            "origin": named(cells.of(poses.origin), ORIGINS),
+        }
+        work.progress("poses", int(poses.frame.max(initial=0)), work.frame_count)
+
+
+STAGE = Stage(
+    TABLE,
+    1,
+    compute,
+    inputs=(*FOOTAGE_TABLES, "limb_sequences"),
+    settings=lambda clip: chosen(clip, "smoothing", "repair", "max_gap_s"),
+)

@@ -1,0 +1,103 @@
+"""Who is there: Pose-NMS's centroids, linked into named tracks."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, astuple, fields, replace
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, chosen, footage_of, options_of
+
+if TYPE_CHECKING:
+    from pose_pipeline.algorithms.naming import Correction
+
+TABLE = Table(
+    "trajectories",
+    "A row per keypoint of each track's Pose-NMS centroid, in the frames where candidates support it.",
+    (
+        FRAME,
+        TRACK,
+        KEYPOINT,
+        X,
+        Y,
+        Column("support", "FLOAT", "The summed score of the candidates that the pose stands for."),
+        Column("confidence", "FLOAT", "Their highest confidence in this keypoint."),
+        Column("imported_track", "VARCHAR", "What the pose file called the best of them."),
+        Column("rival", "VARCHAR", "Another track that the pose could well have continued, if any."),
+    ),
+)
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: the `track_names`, and the clip's `scales`."""
+    from pose_pipeline.algorithms.footage import measure_scales
+    from pose_pipeline.algorithms.naming import name_subjects
+    from pose_pipeline.algorithms.subjects import find_subjects
+
+    corrections = [each for file in work.clip.companions.corrections for each in _read_corrections(file)]
+    footage, options = footage_of(work), options_of(work.clip)
+    file_names = work.open("detections").facts["track_names"]
+    scales = measure_scales(footage, options.min_confidence)
+    with TemporaryFile() as file:
+        subjects = find_subjects(footage, scales, options, _FileShelf(file))
+        reach = footage.frames_in(options.max_gap_s)
+        naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
+        work.facts.update(track_names=naming.names, scales=asdict(scales))
+        for rows in subjects.trajectories():
+            rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
+            cells = KeypointRows(rows := rows.sorted())
+            yield cells.columns(naming.names, footage.skeleton.keypoints) | {
+                "support": cells.of(rows.support),
+                "imported_track": named(cells.of(rows.identity), file_names),
+                "rival": named(cells.of(rows.rival), naming.names),
+            }
+
+
+class _FileShelf:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._count = file, 0
+
+    def append(self, sightings: Trajectories) -> None:
+        for column in astuple(sightings):
+            np.save(self._file, column)
+        self._count += 1
+
+    def __iter__(self) -> Iterator[Trajectories]:
+        self._file.seek(0)
+        for _ in range(self._count):
+            yield Trajectories(*(np.load(self._file) for _ in fields(Trajectories)))
+
+
+def _read_corrections(file: Path) -> Iterator["Correction"]:
+    from pose_pipeline.algorithms.naming import Correction
+    from pose_pipeline.formats.spreadsheet import read_sheet
+
+    sheet = read_sheet(file, required=("frame", "x", "y", "track"))
+    names, name = sheet.categories("track", required=True)
+    columns = sheet.integers("frame"), sheet.numbers("x", required=True), sheet.numbers("y", required=True), name
+    for row, (frame, x, y, index) in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
+        if frame < 0:
+            raise sheet.error(row, f"frame is {frame}, but frames are counted from 0")
+        yield Correction(frame, x, y, names[index], str(sheet.error(row, "")).rstrip(": "))
+
+
+def _settings(clip: Clip) -> dict[str, Any]:
+    names = ["count", "min_confidence", "appearance", "merging", "radius_px", "time_weight", "window", "restarts"]
+    names += ["nms_overlap", "max_gap_s"] if clip.companions.corrections else ["nms_overlap"]
+    return chosen(clip, *names) | {"arena": clip.settings.arena}
+
+
+STAGE = Stage(
+    TABLE,
+    1,
+    compute,
+    inputs=FOOTAGE_TABLES,
+    settings=_settings,
+    files=lambda clip: {"corrections": clip.companions.corrections},
+)
