@@ -87,7 +87,8 @@ def compare(work: Work) -> Comparison | None:
     rows = pa.concat_tables([stored.between(0, 0), *batches], promote_options="default")
     names = _track_names(rows)
     found = _gathered(rows, numbered(rows["track"], names), keypoints, names)[0]
-    predicted = Candidates.of(found.points, frame=found.frame, confidence=found.confidence, identity=found.identity)
+    score = found.confidence.mean(axis=1, dtype=float)
+    predicted = Candidates.of(found.points, frame=found.frame, score=score, identity=found.identity)
     if skeleton.sides == "image":
         predicted = _facing_labels(predicted, truth, skeleton, keypoints)
     return Comparison(settings, keypoints, truth, instance[kept], predicted, names)
@@ -113,7 +114,7 @@ def _gathered(rows: pa.Table, number: Ints, keypoints: Sequence[str], tracks: Se
     points, confidence = np.full((len(first), len(keypoints), 2), np.nan), np.ones((len(first), len(keypoints)))
     points[pose, keypoint] = np.column_stack([rows["x"], rows["y"]])
     if "confidence" in rows.column_names:
-        confidence[pose, keypoint] = np.nan_to_num(rows["confidence"])
+        confidence[pose, keypoint] = rows["confidence"].fill_null(0)
     identity = numbered(rows["track"], tracks)[first]
     return Candidates.of(points, frame=frame[first], confidence=confidence, identity=identity, score=1), number[first]
 

@@ -68,6 +68,6 @@ class BoxDetector:
             direction, row, column = np.nonzero(margins > least_margin)
             gain = diameter * np.exp(2j * np.pi * direction / len(margins))
             found.append((centres[row, column], gain, margins[direction, row, column]))
-        centre, gain, margin = (np.concatenate(column) for column in zip(*found, strict=True))
-        best = np.argsort(-margin, kind="stable")[:most]
-        return Boxes(centre[best], gain[best], margin[best])
+        columns = [np.concatenate(column) for column in zip(*found, strict=True)]
+        best = np.argsort(-columns[-1], kind="stable")[:most]
+        return Boxes(*(column[best] for column in columns))

@@ -97,7 +97,7 @@ def test_hidden_keypoints_are_filled_from_the_mean_shape(faces):
 def test_labels_that_cannot_teach_a_cascade_are_refused(mice):
     with pytest.raises(UserError, match="these labels have 3"):
         train.train(replace(mice, images=mice.images[:3]))
-    snoutless = tuple(replace(image, poses=image.poses + [[np.nan], [0], [0], [0]]) for image in mice.images)
+    snoutless = tuple(replace(image, poses=image.poses * np.c_[[np.nan, 1, 1, 1]]) for image in mice.images)
     with pytest.raises(UserError, match="never labelled: snout"):
         train.train(replace(mice, images=snoutless))
     with pytest.raises(UserError, match="snout, leftear, rightear, tailbase"):
