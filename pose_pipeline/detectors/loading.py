@@ -9,6 +9,7 @@ from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.protocol import Detector
 
 METHODS = {
+    "learned": "pose_pipeline.detectors.learned.detector",
     "parts": "pose_pipeline.detectors.parts.detector",
     "cascade": "pose_pipeline.detectors.cascade.detector",
 }

@@ -1,0 +1,1 @@
+"""A part model whose appearance is a small head on frozen ImageNet features."""

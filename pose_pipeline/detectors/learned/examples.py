@@ -1,0 +1,145 @@
+"""An endless supply of varied training crops from a few labelled images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.detectors.learned.body import Body, Placement
+from pose_pipeline.detectors.learned.maps import FINDER_LENGTH_PX
+from pose_pipeline.detectors.learned.views import Complexes, Picture, Shape, View
+
+FINDER_CROP = (128, 128)
+EMPTY_SHARE = 0.15
+COVERED_SHARE = 0.2
+SHIFT_LENGTHS = 0.05
+TURN_RADIANS = 0.2
+LOG_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class Scene:
+    picture: Picture
+    poses: Complexes
+    """(subjects, K)"""
+
+
+class Examples:
+    def __init__(self, scenes: Sequence[Scene], body: Body, mirrored: Sequence[int] | None) -> None:
+        """`mirrored` renames the keypoints in a mirror image; None if mirror images are not to be used."""
+        self._scenes, self._body, self._mirrored = scenes, body, mirrored
+        self.channels = 1 if all(scene.picture.grey for scene in scenes) else 3
+        self._occupied = [scene for scene in scenes if len(scene.poses)]
+
+    def close_up(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
+        """A close-up, a little off as the finder's will be, and its (K + 1,) keypoints and centre in crop pixels.
+
+        Some show no subject, or one far off centre or the wrong way round. Their points are all NaN.
+        """
+        body = self._body
+        empty = rng.random() < EMPTY_SHARE
+        picture, poses, flipped = self._pick(self._scenes if empty else self._occupied, rng)
+        subjects = [body.place(pose) for pose in poses]
+        points = np.full(len(body.shape) + 1, np.nan, complex)
+        if empty:
+            placement = self._wrong_placement(picture, subjects, flipped, rng)
+        else:
+            chosen = rng.integers(len(poses))
+            placement = self._jittered(subjects[chosen], rng)
+            points[:] = body.view(placement).to_crop(np.append(poses[chosen], subjects[chosen].centre))
+        crop = self._cut(picture, body.view(placement), body.close_up, flipped)
+        if rng.random() < COVERED_SHARE and not empty:
+            self._cover(crop, points[:-1], rng)
+        return _relit(crop, rng), points
+
+    def overview(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
+        """A crop at the finder's scale, and the (subjects, 2) centres and gains of its subjects, in its pixels."""
+        body = self._body
+        picture, poses, flipped = self._pick(self._scenes, rng)
+        subjects = [body.place(pose) for pose in poses]
+        anchor = subjects[rng.integers(len(subjects))] if subjects else Placement(0)
+        turn = rng.uniform(-np.pi, np.pi) if body.turns and rng.random() < 0.7 else rng.normal(0, TURN_RADIANS / 2)
+        gain = abs(anchor.gain) * np.exp(rng.uniform(-0.4, 0.4) + 1j * turn)
+        step = gain * body.length_px / FINDER_LENGTH_PX
+        if subjects and rng.random() < 0.6:
+            origin = anchor.centre - step * complex(*rng.uniform(0.1, 0.9, 2) * FINDER_CROP)
+        else:
+            origin = _anywhere(picture, flipped, rng) - step * complex(*FINDER_CROP) / 2
+        view = View(origin, step)
+        truth = [(view.to_crop(subject.centre), subject.gain / gain) for subject in subjects]
+        return _relit(self._cut(picture, view, FINDER_CROP, flipped), rng), np.array(truth, complex).reshape(-1, 2)
+
+    def _pick(self, scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Picture, Complexes, bool]:
+        """A picture and its poses. A flipped one is mirrored about x = 0 in the poses, and by `_cut` in the pixels."""
+        scene = scenes[rng.integers(len(scenes))]
+        if self._mirrored is None or rng.random() < 0.5:
+            return scene.picture, scene.poses, False
+        return scene.picture, -scene.poses[:, self._mirrored].conj(), True
+
+    def _cut(self, picture: Picture, view: View, shape: Shape, flipped: bool) -> Image:
+        if not flipped:
+            return picture.crop(view, shape, self.channels)
+        from_far_corner = View(-view.to_image(shape[1] - 1).conjugate(), view.step.conjugate())
+        return picture.crop(from_far_corner, shape, self.channels)[:, ::-1].copy()
+
+    def _jittered(self, subject: Placement, rng: np.random.Generator) -> Placement:
+        x, y, turn, scale = np.clip(rng.normal(size=4), -2.5, 2.5)
+        shift = complex(x, y) * SHIFT_LENGTHS * self._body.length_px * abs(subject.gain)
+        turn *= TURN_RADIANS if self._body.turns else TURN_RADIANS / 2
+        return Placement(subject.centre + shift, subject.gain * np.exp(scale * LOG_SCALE + 1j * turn))
+
+    def _wrong_placement(
+        self, picture: Picture, subjects: list[Placement], flipped: bool, rng: np.random.Generator
+    ) -> Placement:
+        body = self._body
+        while True:
+            turn = np.exp(2j * np.pi * rng.random()) if body.turns else 1
+            placement = Placement(_anywhere(picture, flipped, rng), turn * rng.uniform(*body.size_range))
+            if subjects and rng.random() < 0.5:
+                subject = subjects[rng.integers(len(subjects))]
+                placement = Placement(
+                    subject.centre + complex(*rng.normal(0, 0.4, 2)) * body.length_px, subject.gain * turn
+                )
+                if body.turns and rng.random() < 0.5:
+                    placement = self._jittered(Placement(subject.centre, -subject.gain), rng)
+            if all(
+                body.apart(placement, subject) > 0.3 or (placement.gain / subject.gain).real < 0 for subject in subjects
+            ):
+                return placement
+
+    def _cover(self, crop: Image, points: Complexes, rng: np.random.Generator) -> None:
+        """Hide a part of the subject behind a piece of some image, and mark the keypoints well behind it as unseen."""
+        seen = points[np.isfinite(points)]
+        reach = rng.uniform(0.06, 0.2, 2) * self._body.length_px / self._body.step_px
+        middle = rng.choice(seen) + complex(*rng.normal(0, 0.5, 2) * reach)
+        other = self._scenes[rng.integers(len(self._scenes))].picture
+        view = self._body.view(Placement(_anywhere(other, False, rng), np.exp(2j * np.pi * rng.random())))
+        x, y = np.arange(crop.shape[1]) - middle.real, np.arange(crop.shape[0]) - middle.imag
+        behind = (x / reach[0]) ** 2 + (y[:, None] / reach[1]) ** 2 < 1
+        np.copyto(crop, other.crop(view, self._body.close_up, self.channels), where=behind[..., None])
+        offsets = points - middle
+        points[np.hypot(offsets.real / reach[0], offsets.imag / reach[1]) < 0.85] = np.nan
+
+
+def _anywhere(picture: Picture, flipped: bool, rng: np.random.Generator) -> complex:
+    y, x = rng.random(2) * picture.shape
+    return complex(-x if flipped else x, y)
+
+
+def _relit(crop: Image, rng: np.random.Generator) -> Image:
+    """The crop under other light, and sometimes out of focus or noisy."""
+    gamma, contrast = np.exp(rng.normal(0, [0.25, 0.2]))
+    tint = np.exp(rng.normal(0, 0.08, crop.shape[2]))
+    levels = (np.linspace(0, 1, 256)[:, None] ** gamma * contrast * tint + rng.normal(0, 0.05)) * 255
+    pixels: Any = cv2.LUT(crop, np.clip(levels, 0, 255).astype(np.uint8)[None])
+    if crop.shape[2] == 3 and rng.random() < 0.3:
+        pixels = np.ascontiguousarray(pixels[..., rng.permutation(3)])
+    if rng.random() < 0.3:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.3))
+    if rng.random() < 0.2:
+        noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(1, 6)
+        pixels = np.clip(pixels + noise, 0, 255).astype(np.uint8)
+    return pixels.reshape(crop.shape)

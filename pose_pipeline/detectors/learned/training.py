@@ -1,0 +1,165 @@
+"""From labelled images to a learned model."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from onnxruntime import InferenceSession
+from threadpoolctl import threadpool_limits
+
+from pose_pipeline.core.arrays import Floats, Image
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.labelled import LabelledImage, LabelledSet
+from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.detectors.learned.backbone import fetch_weights, quantised_backbone
+from pose_pipeline.detectors.learned.body import Body, looks_alike_mirrored, measure_body
+from pose_pipeline.detectors.learned.examples import Examples, Scene
+from pose_pipeline.detectors.learned.head import Pass, Weights, new_head
+from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_slope, finder_slope
+from pose_pipeline.detectors.learned.model import LearnedModel
+from pose_pipeline.detectors.learned.optimiser import Optimiser
+from pose_pipeline.detectors.learned.views import Complexes, Picture, as_complex, as_pairs
+from pose_pipeline.detectors.model_file import ModelFile
+from pose_pipeline.detectors.runtime import open_session
+
+BACKBONE = "timm/resnet18.tv_in1k"
+CLOSE_UP_STEPS = 800
+FINDER_STEPS = 400
+SHARDS = 2  # fixed, so that the model does not depend on the number of cores
+CROPS_PER_SHARD = 4
+DROPPED_CHANNELS = 0.15
+MOST_IMAGES = 1500
+IMAGE_MEMORY_BYTES = 2**30
+
+Example = Callable[[np.random.Generator], tuple[Image, Complexes]]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one head is to learn, and its size."""
+
+    activity: str
+    example: Example
+    slope: Callable[[Floats, Any], Floats]
+    steps: int
+    widths: tuple[int, ...]
+    blocks: tuple[int, ...]
+    bias: Floats
+    placed: bool
+
+
+def train(
+    labelled: LabelledSet,
+    *,
+    progress: Progress = silent,
+    backbone: str = BACKBONE,
+    effort: float = 1.0,
+    turns: bool | None = None,
+    seed: int = 0,
+) -> ModelFile:
+    """A model for `labelled`, whose skeleton is a tree. `effort` scales the number of steps.
+
+    `turns` says whether subjects turn freely in the image; by default the labels tell.
+    """
+    skeleton, rng = labelled.skeleton, np.random.default_rng(seed)
+    poses = np.concatenate([_subjects(image) for image in labelled.images])
+    if not len(poses):
+        raise UserError("the labels hold no subject to learn from")
+    pretrained = fetch_weights(backbone)
+    body = measure_body(poses, turns)
+    scenes = _read_scenes(labelled.images, body, rng, progress)
+    examples = Examples(scenes, body, skeleton.mirrored if looks_alike_mirrored(poses, body, skeleton) else None)
+    samples = [_batch(example, 4, rng)[0] for example in (examples.close_up, examples.overview) * 6]
+    graph = quantised_backbone(pretrained, samples)
+    teach = partial(_teach, open_session(graph, threads=1), effort=effort, rng=rng, progress=progress)
+    finding = Lesson(
+        "Learning to find subjects",
+        examples.overview,
+        finder_slope,
+        FINDER_STEPS,
+        widths=(64, 32),
+        blocks=(1, 1),
+        bias=np.array([-4.0, 0, 0, 0]),
+        placed=False,
+    )
+    placing = Lesson(
+        "Learning keypoints",
+        examples.close_up,
+        close_up_slope,
+        CLOSE_UP_STEPS,
+        widths=(96, 48, 32),
+        blocks=(2, 1, 0),
+        bias=np.full(len(skeleton) + 1, -5.0),
+        placed=True,
+    )
+    springs = _springs(body.aligned(poses) / CLOSE_UP_STRIDE, skeleton)
+    return LearnedModel(skeleton, body, examples.channels, graph, teach(finding), teach(placing), springs).to_file()
+
+
+def _subjects(image: LabelledImage) -> Complexes:
+    poses = as_complex(image.poses.astype(np.float64))
+    return poses[np.isfinite(poses).any(axis=1)]
+
+
+def _read_scenes(
+    images: Sequence[LabelledImage], body: Body, rng: np.random.Generator, progress: Progress
+) -> list[Scene]:
+    """The images, at no more than the resolution needed. Past the limits, a random part of them."""
+    wanted = np.sort(rng.permutation(len(images))[:MOST_IMAGES])  # in order, since videos are read forwards
+    scenes: list[Scene] = []
+    held_bytes = 0
+    for done, index in enumerate(wanted):
+        picture = Picture.in_own_colours(images[index].load())
+        held_bytes += picture.forget_finer_than(body.step_px * body.size_range[0] * 0.9)
+        if held_bytes > IMAGE_MEMORY_BYTES:  # reservoir sampling: every image is as likely to stay
+            if (slot := rng.integers(done + 1)) < len(scenes):
+                scenes[slot] = Scene(picture, _subjects(images[index]))
+        else:
+            scenes.append(Scene(picture, _subjects(images[index])))
+        progress("Reading images", done + 1, len(wanted))
+    return scenes
+
+
+def _batch(example: Example, count: int, rng: np.random.Generator) -> tuple[Image, list[Complexes]]:
+    crops, truths = zip(*(example(rng) for _ in range(count)), strict=True)
+    return np.stack(crops), list(truths)
+
+
+def _teach(
+    backbone: InferenceSession, lesson: Lesson, effort: float, rng: np.random.Generator, progress: Progress
+) -> Weights:
+    """Features cost less than the head's own gradient, so every step sees new crops and nothing is cached."""
+    sample = backbone.run(None, {"image": _batch(lesson.example, 24, rng)[0]})
+    weights = new_head(sample, lesson.widths, lesson.blocks, lesson.bias, lesson.placed, rng)
+    steps = max(round(lesson.steps * effort), 1)
+    optimiser = Optimiser(weights, steps)
+
+    def gradients(rng: np.random.Generator) -> Weights:
+        def keep(shape: tuple[int, ...]) -> Floats:
+            return (rng.random(shape) > DROPPED_CHANNELS) / np.float32(1 - DROPPED_CHANNELS)
+
+        crops, truths = _batch(lesson.example, CROPS_PER_SHARD, rng)
+        attempt = Pass(weights, backbone.run(None, {"image": crops}), keep)
+        return attempt.gradients(lesson.slope(attempt.maps, truths))
+
+    generators = rng.spawn(SHARDS)
+    with threadpool_limits(1), ThreadPoolExecutor(SHARDS) as pool:
+        for step in range(steps):
+            shards = list(pool.map(gradients, generators))
+            totals = (sum(shard[name] for shard in shards) for name in shards[0])
+            list(pool.map(optimiser.update, shards[0], totals, repeat(step)))
+            progress(lesson.activity, step + 1, steps)
+    return weights
+
+
+def _springs(cells: Complexes, skeleton: Skeleton) -> Floats:
+    """A Gaussian for each keypoint's offset from its parent, made wider since the maps know much of the shape too."""
+    offsets = np.ma.masked_invalid(as_pairs(cells - cells[:, skeleton.parents]))
+    rest = offsets.mean(axis=0).filled(0)
+    variance = 2 * offsets.var(axis=0).filled(1e3) + 0.04 * (rest**2).sum(axis=1, keepdims=True) + 2
+    return np.stack([rest, 0.5 / variance], axis=1)

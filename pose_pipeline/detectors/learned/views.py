@@ -1,0 +1,81 @@
+"""Turned and scaled crops of a picture. A point is the complex number x + iy, so a similarity is one product."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pose_pipeline.core.arrays import Floats, Image
+
+Complexes = NDArray[np.complexfloating[Any, Any]]
+Shape = tuple[int, int]
+"""Height and width."""
+
+OUTSIDE_GREY = 114  # ImageNet's mean, which is also what the backbone pads with
+
+
+def as_complex(points: Floats) -> Complexes:
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def as_pairs(points: Complexes) -> Floats:
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+@dataclass(frozen=True)
+class View:
+    """Crop point z shows image point `origin + step * z`. |step| is image pixels per crop pixel."""
+
+    origin: complex
+    step: complex
+
+    def to_image(self, points: Any) -> Any:
+        return self.origin + self.step * points
+
+    def to_crop(self, points: Any) -> Any:
+        return (points - self.origin) / self.step
+
+
+class Picture:
+    """An image to cut crops from, halved as often as a crop needs to be free of aliasing."""
+
+    def __init__(self, image: Image, grey: bool) -> None:
+        self.grey = grey or image.ndim == 2
+        if grey and image.ndim == 3:
+            image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+        self.shape: Shape = image.shape[0], image.shape[1]
+        self._levels: dict[int, Any] = {0: image}
+
+    @classmethod
+    def in_own_colours(cls, image: Image) -> "Picture":
+        """Grey if the image is, but for the faint tints that compression leaves."""
+        return cls(image, image.ndim == 2 or bool(np.ptp(image[::4, ::4], axis=2).max() < 16))
+
+    def crop(self, view: View, shape: Shape, channels: int) -> Image:
+        """(height, width, channels) pixels; grey where the view leaves the image."""
+        level = max(level_for(abs(view.step)), min(self._levels))
+        origin, step = view.origin / 2**level, view.step / 2**level
+        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        pixels: Any = cv2.warpAffine(
+            self._level(level), matrix, shape[::-1], flags=flags, borderValue=[OUTSIDE_GREY] * 3
+        )
+        return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], channels, axis=2)
+
+    def forget_finer_than(self, step_px: float) -> int:
+        """Free the detail that no crop with pixels of `step_px` or more will use. Returns the bytes still held."""
+        level = level_for(step_px)
+        self._levels = {level: self._level(level)}
+        return int(self._levels[level].nbytes)
+
+    def _level(self, level: int) -> Any:
+        if level not in self._levels:
+            self._levels[level] = cv2.pyrDown(self._level(level - 1))
+        return self._levels[level]
+
+
+def level_for(step_px: float) -> int:
+    """How often to halve an image before sampling it every `step_px` pixels."""
+    return max(int(np.log2(step_px) + 0.2), 0)
