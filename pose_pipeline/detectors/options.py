@@ -18,11 +18,13 @@ class DetectorOptions:
     """Whether the next frame refines the extremities."""
     enlarge: float | None = None
     """The factor by which frames are resized before the search; above 1 finds smaller subjects."""
+    threads: int = 1
+    """How many cores one video may use. It never changes the result."""
 
     def allow_only(self, *names: str, model: str) -> None:
         """Refuse any option that is set but is not among `names`. `model` completes 'has no effect on …'."""
         for option in fields(self):
-            if option.name not in names and getattr(self, option.name) is not None:
+            if option.name not in (*names, "threads") and getattr(self, option.name) is not None:
                 raise UserError(f"detector.{option.name} has no effect on {model}; remove it")
 
 

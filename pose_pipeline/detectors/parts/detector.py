@@ -75,7 +75,7 @@ class PartDetector:
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         for frame, (now, following) in enumerate(pairwise(chain(map(self.survey, images), [None]))):
             assert now is not None
-            if following is None or self.options.esip is False:
+            if following is None or not self.options.esip:
                 yield self.candidates(now)
             else:
                 yield self.candidates(now, following, partial(flow.window(frame, frame + 1).sample, frame))

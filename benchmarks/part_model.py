@@ -1,0 +1,128 @@
+"""The released HOG part models: agreement with the authors' program, accuracy, and speed on one core.
+
+python -m benchmarks.part_model [accuracy|speed]
+"""
+
+import csv
+import io
+import sys
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.common import DATA, command, print_table, seconds
+from pose_pipeline.algorithms.accuracy.keypoints import correct_keypoints
+from pose_pipeline.algorithms.accuracy.pairs import boxes, distances
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.detectors.options import DetectorOptions
+from pose_pipeline.detectors.parts import released
+from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.video import read_image
+
+JOINTS = ("shoulder", "elbow", "wrist")
+
+
+@dataclass(frozen=True)
+class Stills:
+    name: str
+    alpha: float
+    authors_pck: float
+    """What the authors' program and model score on the test images."""
+
+    @property
+    def folder(self) -> Path:
+        return DATA / "people" / self.name
+
+    @property
+    def released_model(self) -> Path:
+        return DATA / "models" / f"{self.name.upper()}_model.mat"
+
+
+STILLS = (Stills("buffy", 0.2, 87.8), Stills("parse", 0.1, 73.6))
+
+
+@dataclass(frozen=True)
+class Result:
+    images: list[str]
+    keypoints: tuple[str, ...]
+    best: Floats
+    """(images, K, 2) instance 0."""
+    correct: Floats
+    """(images, K) for the best instance that covers over 30% of the labelled box, as the authors score it."""
+
+    @property
+    def pck(self) -> list[float]:
+        """Percent, over all keypoints and then for each of `JOINTS`."""
+        chosen = [[joint in name for name in self.keypoints] for joint in ("", *JOINTS)]
+        return [round(100 * float(np.nanmean(self.correct[:, columns])), 1) for columns in chosen]
+
+
+def predict_test_images(model: object, stills: Stills, swap_sides: bool = False) -> Result:
+    """Run `predict` and score it. The labels name the image's sides; `swap_sides` is for a model that does not."""
+    labelled = read_labelled_set(stills.folder / "test.json")
+    keypoints, names = labelled.skeleton.keypoints, [image.name for image in labelled.images]
+    printed = command("predict", model, *(stills.folder / name for name in names), "--min-score", 0)
+    found: dict[str, dict[str, Floats]] = {}
+    for row in csv.DictReader(io.StringIO(printed)):
+        pose = found.setdefault(row["image"], {}).setdefault(row["instance"], np.zeros((len(keypoints), 2)))
+        side, _, joint = row["keypoint"].rpartition("_")
+        name = {"left": "right_", "right": "left_", "": ""}[side] + joint if swap_sides else row["keypoint"]
+        pose[keypoints.index(name)] = float(row["x"]), float(row["y"])
+
+    instances = [np.array(list(found[str(stills.folder / name)].values())) for name in names]
+    truth = np.array([image.poses[0] for image in labelled.images])
+    chosen = []
+    for poses, (low, high) in zip(instances, boxes(truth), strict=True):
+        shared = np.minimum(poses.max(axis=1), high) - np.maximum(poses.min(axis=1), low)
+        chosen.append(poses[np.argmax(np.maximum(shared, 0).prod(axis=1) > 0.3 * (high - low).prod())])
+    best = np.array([poses[0] for poses in instances])
+    return Result(names, keypoints, best, correct_keypoints(np.array(chosen), truth, stills.alpha))
+
+
+def accuracy() -> None:
+    rows = []
+    for stills in STILLS:
+        result = predict_test_images(stills.released_model, stills)
+        with (DATA / "models" / f"{stills.name}_best_poses.csv").open() as file:
+            stored = {(row["image"], row["keypoint"]): (row["x"], row["y"]) for row in csv.DictReader(file)}
+        theirs = np.array([[stored[image, name] for name in result.keypoints] for image in result.images], float)
+        agreeing = round(100 * float(np.mean(distances(result.best, theirs) <= 8)), 1)
+        rows.append([stills.name, agreeing, stills.authors_pck, *result.pck])
+    header = ["test images", "within 8 px of the authors' best pose, %", "their PCK", "our PCK", *JOINTS]
+    print_table("The released models through `predict`", header, rows)
+
+
+def speed() -> None:
+    buffy = STILLS[0]
+    images = [read_image(path) for path in sorted(buffy.folder.glob("e5/*.jpg"))[::10]]
+    detector = released.load(buffy.released_model, DetectorOptions(candidates=300))
+    windows, filters = np.ones((24_000, 800), np.float32), np.ones((800, 108), np.float32)
+
+    def candidates(image: np.ndarray, esip: bool) -> None:
+        survey = detector.survey(image)  # in a video, each frame's survey also serves the frame before
+        detector.candidates(survey, survey if esip else None)
+
+    work = {
+        "best pose": detector.subjects,
+        "300 candidates": partial(candidates, esip=False),
+        "300 candidates with ESIP": partial(candidates, esip=True),
+    }
+    with threadpool_limits(1):
+        floor = seconds(lambda: windows @ filters, repeats=5)
+        rows = [["the filters as one matrix product, 24,000 × 800 × 108", floor, 1.0]]
+        for name, detect in work.items():
+            mean = float(np.mean([seconds(partial(detect, image), repeats=2) for image in images]))
+            rows.append([name, mean, round(mean / floor, 2)])
+    print_table("The Buffy model on a 720 × 405 frame, one core", ["", "seconds", "× the product"], rows)
+
+
+if __name__ == "__main__":
+    import cv2
+
+    cv2.setNumThreads(1)
+    for measure in (accuracy, speed):
+        if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
+            measure()
