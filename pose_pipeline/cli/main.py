@@ -15,6 +15,7 @@ _COMMANDS = (
     "ui",
     "sql",
     "predict",
+    "export",
     "prune",
 )
 """Each is a function in the module of the same name."""

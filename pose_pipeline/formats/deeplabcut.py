@@ -62,11 +62,10 @@ def _coordinates(sample: Sample) -> set[str] | None:
     """The names in the table's last header row, as far as they can be seen; None if it is no such table."""
     if not sample.is_hdf5:
         if header := find_header(sample.text, _is_coords_row):
-            names = set(map(column_name, header[2]))
-            return names if "x" in names else None  # DeepLabCut's tables of bone lengths have no x
-        second_row = sample.has_header(lambda names: names[0] in ("bodyparts", "individuals"))
-        first_row = sample.has_header(lambda names: names[0] == "scorer" and (second_row or len(set(names)) == 2))
-        return set() if first_row and not sample.has_header(lambda names: "orientation" in names) else None
+            return set(map(column_name, header[2]))
+        # It may be cut short, or too wide for the sample. DeepLabCut's other tables, such as bone lengths, have no x.
+        starts_as_one = sample.has_header(lambda names: names[0] == "scorer" and _is_scorer_row(names))
+        return set() if starts_as_one and not sample.has_header(lambda names: "coords" in names) else None
     if not sample.hdf5_names:
         return None
     with hdf5.opened(sample.path) as file:
@@ -79,8 +78,13 @@ def _coordinates(sample: Sample) -> set[str] | None:
     return names if "x" in names else None
 
 
+def _is_scorer_row(names: list[str]) -> bool:
+    """pandas may have numbered the repeats of the scorer's name, and a cut may have shortened the last."""
+    return len({name.partition(".")[0] for name in names[1:-1] if name}) == 1
+
+
 def _is_coords_row(names: list[str]) -> bool:
-    return names[0] == "coords" and len(names) > 1
+    return "coords" in names and "x" in names
 
 
 def read_predictions(path: Path) -> PoseFile:
@@ -139,8 +143,8 @@ def _read_csv(path: Path) -> Table:
     sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed=False)
     coordinates = [column_name(cell) for cell in sheet.header[-1]]
     levels = {column_name(cells[0]): cells + [""] * len(coordinates) for cells in sheet.header}
-    if "bodyparts" not in levels:
-        raise UserError(f"{path}: the header has no row that starts with 'bodyparts'")
+    if "bodyparts" not in levels or "coords" not in levels:
+        raise UserError(f"{path}: the header's rows must start with 'bodyparts' and 'coords', in the first column")
     places = [place for place, name in enumerate(coordinates) if _COORDINATE.fullmatch(name) or name == "z"]
     above = [levels.get(level, [""] * len(coordinates)) for level in ("scorer", "individuals", "bodyparts")]
     columns = [(*(from_text(cells[place]) for cells in above), coordinates[place]) for place in places]

@@ -7,7 +7,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import av
-import av.logging
 import cv2
 import numpy as np
 from av.container import InputContainer
@@ -16,21 +15,15 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.damage import Damage, check_complete, watching_log
 from pose_pipeline.formats.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 
-# Matroska's reader skips what it cannot parse and says so only in the log, which PyAV ignores by default.
-av.logging.set_level(av.logging.ERROR)
-av.logging.set_skip_repeated(False)
-_MATROSKA = "matroska,webm"
-
 _MOST_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # decoders pad a frame a little
+# These conceal damage without flagging the frame. Others are not made strict: they would refuse harmless oddities.
+_QUIET = ("mjpeg", "hevc", "prores", "ffv1", "png")
 _PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444))})
 _FULL_RANGE = np.clip(np.rint((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
-
-
-class _Damage(Exception):
-    """The file is a video, but not all of it can be decoded."""
 
 
 def ffmpeg_frames(path: Path) -> Iterator[Frame]:
@@ -50,7 +43,7 @@ def ffmpeg_frames(path: Path) -> Iterator[Frame]:
                 time_s = clock.tick(None if stamp is None or not time_base else float(stamp * time_base))
                 yield Frame(time_s, *converter.upright_size(decoded), fps, partial(converter.pixels, decoded))
                 count += 1
-    except (av.FFmpegError, _Damage) as error:
+    except (av.FFmpegError, Damage) as error:
         cause = error.strerror if isinstance(error, av.FFmpegError) else error
         raise UserError(f"{path}: the video is damaged or cut short at frame {count}: {cause}") from error
 
@@ -61,7 +54,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with io.FileIO(path) as file:
         file.name = "video" + (path.suffix if path.suffix.lower() in VIDEO_SUFFIXES else "")
         try:
-            with av.logging.Capture() as log:
+            with watching_log() as log:
                 container = av.open(
                     file, "r", options={"protocol_whitelist": "none", **_MOST_PIXELS}, metadata_errors="replace"
                 )
@@ -78,9 +71,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             check_frame_size(path, decoder.width, decoder.height)
             if any("exceeds specified max pixel count" in message for _, _, message in log):
                 raise UserError(f"{path}: its frames are past the limit of {limits.FRAME_SIDE_PX:,} pixels a side")
-            _check_log(log)
-            # H.264 flags a concealed frame itself, and `explode` would also refuse cameras' odd but harmless headers.
-            decoder.options = _MOST_PIXELS | ({} if decoder.name == "h264" else {"err_detect": "crccheck+explode"})
+            decoder.options = _MOST_PIXELS | ({"err_detect": "crccheck+explode"} if decoder.name in _QUIET else {})
             decoder.thread_count = 1  # with more, errors surface late or never; callers run clips side by side
             yield container, stream
 
@@ -88,49 +79,29 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
     """Every frame in display order, or an error at the first sign that one is missing or wrong."""
     packets = container.demux(stream)
-    packet_count = 0
-    started = False
+    packet_count = keyframes = end = 0
     while True:
-        with av.logging.Capture() as log:
+        # A stream that was captured live, or cut from a longer one, may begin with frames that refer to lost ones.
+        with watching_log(expect_references=keyframes > 1):
             packet = next(packets, None)
-        _check_log(log)
-        if packet is None:
-            break
-        if packet.is_corrupt:
-            raise _Damage("part of its data is missing")
-        packet_count += packet.size > 0
-        started = started or packet.is_keyframe
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            if started:
-                raise
-            continue  # a capture of a live stream may begin between keyframes
+            if packet is None:
+                break
+            if packet.is_corrupt:
+                raise Damage("part of its data is missing")
+            if packet.size:
+                packet_count, keyframes = packet_count + 1, keyframes + packet.is_keyframe
+                end = (packet.pos or 0) + packet.size
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                if keyframes:
+                    raise
+                frames = []
         for frame in frames:
             if frame.is_corrupt:
-                raise _Damage("part of the picture cannot be decoded")
+                raise Damage("part of the picture cannot be decoded")
             yield frame
-    _check_complete(path, container, stream, packet_count)
-
-
-def _check_log(log: list[tuple[int, str, str]]) -> None:
-    for _, component, message in log:
-        if component == _MATROSKA:
-            raise _Damage(message.strip())
-
-
-def _check_complete(path: Path, container: InputContainer, stream: av.VideoStream, packet_count: int) -> None:
-    """Go by where the file says its data lies, since the frame count in a header is often merely wrong."""
-    size = path.stat().st_size
-    if container.format.name == "avi" or "mp4" in container.format.name:
-        listed = sum(entry.size > 0 for entry in stream.index_entries)
-        if packet_count < listed:
-            raise _Damage(f"its index lists {listed:,} frames")
-    if container.format.name == "avi" and packet_count < stream.frames:
-        with path.open("rb") as file:
-            while (chunk := file.read(8)).startswith(b"RIFF"):
-                if file.seek(int.from_bytes(chunk[4:], "little"), io.SEEK_CUR) > size:
-                    raise _Damage(f"the file should have at least {file.tell():,} bytes, and has {size:,}")
+    check_complete(path, container, stream, packet_count, end)
 
 
 class _Converter:

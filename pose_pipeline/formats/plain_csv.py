@@ -7,12 +7,11 @@ import numpy as np
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.pose_file import PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, checked_candidates
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.spreadsheet import Sheet, read_sheet
 
 COLUMNS = ("frame", "keypoint", "x", "y")
-_HIGHEST_CONFIDENCE = 2  # networks' scores stray a little past 1; percentages go far past
 
 
 def is_plain_csv(sample: Sample) -> bool:
@@ -34,7 +33,7 @@ def read_plain_csv(path: Path) -> PoseFile:
     for wrong, complaint in (
         (frame < 0, "the frame is negative; frames count from 0"),
         (np.isnan(xy).sum(axis=1) == 1, "only one of x and y is given"),
-        ((belief < 0) | (belief > _HIGHEST_CONFIDENCE), "confidence must be from 0 to 1"),
+        ((belief < 0) | (belief > HIGHEST_CONFIDENCE), "confidence must be from 0 to 1"),
     ):
         if wrong.any():
             raise sheet.error(wrong.argmax(), complaint)

@@ -16,6 +16,7 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 
+HIGHEST_CONFIDENCE = 2  # networks' scores stray a little past 1; percentages and totals go far past
 IMAGE_SIDES_NOTE = "Left and right are the image's, not the subject's."
 
 

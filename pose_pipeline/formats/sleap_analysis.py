@@ -8,7 +8,7 @@ import numpy as np
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.pose_file import PoseFile, check_counts, check_names, checked_candidates
+from pose_pipeline.formats.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, check_names, checked_candidates
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.sleap import distinct_names
 from pose_pipeline.formats.spreadsheet import column_name, read_sheet
@@ -64,6 +64,8 @@ def read_analysis_csv(path: Path) -> PoseFile:
                 raise UserError(f"{path}: no column is headed {keypoint}.y")
     names, track = sheet.categories("track") if "track" in sheet else ((), -1)
     scores = values[..., 2]
+    if (too_high := np.any(scores > HIGHEST_CONFIDENCE, axis=1)).any():
+        raise sheet.error(too_high.argmax(), "a point's score must be from 0 to about 1")
     candidates = checked_candidates(
         path, values[..., :2], sheet.integers("frame_idx"), scores, identity=track, pinned=np.isnan(scores)
     )

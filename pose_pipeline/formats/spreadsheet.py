@@ -206,15 +206,19 @@ class Sheet:
         width = len(self.header[-1])
         regular = io.StringIO()
         writer = csv.writer(regular, delimiter=self.delimiter)
-        line = 0
+        has_open_quote = self.content.count('"') % 2
+        previous = self._header[0][-1][0]
         try:
             for line, cells in islice(_rows(io.StringIO(self.content), self.delimiter), self.header_rows, None):
                 if any(cells[width:]) or (len(cells) < width and not self.short_rows_allowed):
                     cause = "is the file cut short?" if len(cells) < width else f"is there a stray {self.delimiter!r}?"
                     raise UserError(f"{self.path}, line {line}: {len(cells)} cells under {width} headings; {cause}")
+                if has_open_quote and any("\n" in cell for cell in cells):
+                    raise UserError(f"{self.path}, line {previous + 1}: a quotation mark is never closed")
+                previous = line
                 writer.writerow(cells[:width] + [""] * (width - len(cells)))
         except csv.Error as error:
-            raise UserError(f"{self.path}, after line {line}: {error}; is a quotation mark left open?") from None
+            raise UserError(f"{self.path}, after line {previous}: {error}; is a quotation mark left open?") from None
         return regular.getvalue()
 
     def _place(self, column: str | int) -> int:
@@ -263,7 +267,7 @@ class Sheet:
         return pc.replace_substring(pc.replace_substring_regex(cells, grouped, r"\1\2"), decimal, ".")
 
     def _refuse_ambiguous(self, column: str | int, rows: Any) -> None:
-        self._refuse(rows, column, "could be a decimal or thousands; write numbers without thousands separators")
+        self._refuse(rows, column, "could be a decimal or thousands; drop the separator, or add a 0 to the decimals")
 
     def _refuse(self, rows: Any, column: str | int, complaint: str) -> None:
         """Raise an error about the first of `rows`, a mask, if there is one."""
