@@ -14,6 +14,7 @@ import dagster as dg
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.core.threads import cores, libraries_limited_to
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.orchestration.code_identity import CODE, CODE_TAG, refuse_other_code
 from pose_pipeline.orchestration.liveness import alive
@@ -22,7 +23,6 @@ from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.previews import Previews
 from pose_pipeline.pipeline.stages.checks import CHECKS
 from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.threads import cores, libraries_limited_to
 from pose_pipeline.pipeline.update import Outcome, describe, update_clip
 
 PROGRESS: ContextVar[Progress] = ContextVar("progress", default=silent)
@@ -55,7 +55,6 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
         check_specs = [
             dg.AssetCheckSpec(name, asset=names.asset("poses"), description=text, partitions_def=names.partitions)
             for name, text in CHECKS.items()
-            if "checks" in STAGES
         ]
 
         @dg.multi_asset(

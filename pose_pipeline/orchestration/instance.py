@@ -6,8 +6,8 @@ import dagster as dg
 import yaml
 
 from pose_pipeline.core.files import replacing
+from pose_pipeline.core.threads import cores
 from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.threads import cores
 
 
 def prepare_home(study: Study) -> Path:

@@ -12,8 +12,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from pose_pipeline.core.threads import cores
 from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.threads import cores
 from pose_pipeline.pipeline.update import record_crash
 
 ClipProgress = Callable[[str, str, int, int], None]

@@ -11,12 +11,12 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.core.threads import batched
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named, numbered
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.detector import build_detector, detector_files
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
-from pose_pipeline.pipeline.threads import batched
 
 TABLE = Table(
     "detections",

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.threads import batched, map_ahead
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, Column, Columns, Table
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.threads import batched, map_ahead
 
 TABLE = Table(
     "flow_fields",
