@@ -14,6 +14,8 @@ _COMMANDS = (
     "status",
     "ui",
     "sql",
+    "pick_frames",
+    "train",
     "predict",
     "export",
     "prune",

@@ -1,8 +1,15 @@
-"""Reading positions off a network's maps."""
+"""What the detectors share that read poses off a network's maps."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates
+
+CANDIDATES_PER_SUBJECT = 12
+LEAST_LOG_WEIGHT = -3.0
+"""No candidate is given whose log probability is further below its subject's best pose."""
 
 
 def centre_of_mass(weights: Floats, which: Ints, cells: Ints, radius: int) -> tuple[Floats, Floats]:
@@ -25,3 +32,13 @@ def highest_cells(maps: Floats) -> Ints:
     """(maps, 2) x and y of the highest cell in each of (maps, rows, columns)."""
     y, x = np.divmod(maps.reshape(len(maps), -1).argmax(axis=1), maps.shape[2])
     return np.stack([x, y], axis=1)
+
+
+def taking_turns(subjects: Sequence[Candidates], limit: int | None, keypoint_count: int) -> Candidates:
+    """All subjects' candidates. Under a `limit`, each subject's best comes before anyone's second."""
+    if limit is not None:
+        turns = sorted((rank, subject) for subject, poses in enumerate(subjects) for rank in range(len(poses)))
+        subjects = [subjects[subject][rank : rank + 1] for rank, subject in turns[:limit]]
+    if len(subjects) == 1:
+        return subjects[0]
+    return Candidates.concatenate(subjects) if subjects else Candidates.empty(keypoint_count)

@@ -8,7 +8,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
-from pose_pipeline.detectors.heatmaps import centre_of_mass
+from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, LEAST_LOG_WEIGHT, centre_of_mass, taking_turns
 from pose_pipeline.detectors.learned.following import follow
 from pose_pipeline.detectors.learned.looking import PEAK_RADIUS_CELLS, Look, Looker
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE
@@ -21,9 +21,6 @@ from pose_pipeline.detectors.parts.maps import ScoreMaps
 from pose_pipeline.detectors.parts.nbest import n_best
 from pose_pipeline.detectors.parts.tree import PartTree
 
-CANDIDATES_PER_SUBJECT = 12
-LEAST_LOG_WEIGHT = -3.0
-"""No candidate is given whose log probability is further below its subject's best pose."""
 UNDISPUTED = 0.95
 DUMMY_WEIGHT = 0.1
 PEAK_CELL_SHARE = 0.1  # about what a keypoint's best cell holds of its probability
@@ -64,17 +61,7 @@ class LearnedDetector:
         return self._looker.search(picture, self._looker.hints(picture))
 
     def _joined(self, subjects: list[Candidates]) -> Candidates:
-        """All subjects' candidates. Under a limit, each subject's best comes before anyone's second."""
-        if len(subjects) != 1 or self.options.candidates:
-            turns = [
-                poses[rank : rank + 1]
-                for rank in range(CANDIDATES_PER_SUBJECT)
-                for poses in subjects
-                if rank < len(poses)
-            ]
-            kept = turns[: self.options.candidates] if self.options.candidates else subjects
-            return Candidates.concatenate([Candidates.empty(len(self.skeleton)), *kept])
-        return subjects[0]
+        return taking_turns(subjects, self.options.candidates, len(self.skeleton))
 
     def _poses(self, look: Look, count: int, future: tuple[list[Look], FlowSource, int] | None = None) -> Candidates:
         chances = np.exp(look.scores)

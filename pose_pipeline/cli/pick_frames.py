@@ -1,0 +1,91 @@
+"""`pose-pipeline pick-frames`: choose frames to label."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pose_pipeline.cli.shared import HERE, StudyOption, counted, progress_bar, say
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+
+if TYPE_CHECKING:
+    from pose_pipeline.detectors.protocol import Detector
+    from pose_pipeline.pipeline.clip import Clip
+
+PLACEHOLDERS = "keypoint1,keypoint2,keypoint3"
+
+
+def pick_frames(
+    clips: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[CLIP]...", help="Keys, paths, folders or patterns. By default, every recording."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A new folder for the project. By default, the study's labelling/."),
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, max=500, help="How many frames, in all.")] = 40,
+    tool: Annotated[Literal["deeplabcut", "sleap"], typer.Option(help="The tool to label them in.")] = "deeplabcut",
+    keypoints: Annotated[str | None, typer.Option(metavar="A,B,...", help="The keypoints to label.")] = None,
+    subjects: Annotated[
+        int | None, typer.Option(min=1, max=100, help="Subjects in a frame. By default the study's `count`, or 1.")
+    ] = None,
+    unsure: Annotated[
+        bool, typer.Option("--unsure", help="Pick the frames that the study's detector is least sure of.")
+    ] = False,
+    model: Annotated[str | None, typer.Option(help="Pick the frames that this model is least sure of.")] = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Pick varied frames from the recordings, and write them as a project for DeepLabCut's or SLEAP's labelling tool."""
+    from pose_pipeline.formats.labelling_project import write_labelling_project
+    from pose_pipeline.pipeline.picking import unsure_frames, varied_frames
+    from pose_pipeline.pipeline.study import Study
+
+    opened = Study(study)
+    keys = {key for name in clips for key in opened.keys_of(name)} if clips else opened.clips
+    filmed = [clip for key, clip in opened.clips.items() if key in keys and clip.video]
+    if not filmed:
+        raise UserError(f"{opened.folder / 'recordings'}: there is no video to pick frames from")
+    expected = [subjects or clip.metadata.count or clip.settings.tracking.count or 1 for clip in filmed]
+    folder = out or opened.folder / "labelling"
+    if folder.resolve().is_relative_to((opened.folder / "recordings").resolve()):
+        raise UserError(f"{folder}: the frames would be taken for recordings there; choose another --out")
+    with progress_bar() as progress:
+        if unsure or model:
+            if keypoints is not None:
+                raise UserError("--keypoints has no effect with a detector, which has its own")
+            skeleton = _detector(filmed[0], model).skeleton
+            detectors = (_detector(clip, model, skeleton) for clip in filmed)
+            frames = unsure_frames(filmed, count, detectors, expected, progress)
+        else:
+            skeleton = _named(PLACEHOLDERS if keypoints is None else keypoints)
+            frames = varied_frames(filmed, count, progress)
+        project = write_labelling_project(folder, frames, skeleton, tool, max(expected))
+    print(project)
+    say(f"Picked {counted(len(list(folder.rglob('img*.png'))), 'frame')}. Open that file in your tool, and label them.")
+    if not (unsure or model or keypoints):
+        say("Name your keypoints there first, since none were given with --keypoints.")
+    say(f"Then: pose-pipeline train {project if tool == 'sleap' else project.parent} --out models/subject.model")
+
+
+def _named(keypoints: str) -> Skeleton:
+    names = tuple(name.strip() for name in keypoints.split(","))
+    if "" in names or len(set(names)) < len(names):
+        raise UserError(f"--keypoints takes different names with commas between them, not {keypoints!r}")
+    return Skeleton(names)
+
+
+def _detector(clip: "Clip", model: str | None, skeleton: Skeleton | None = None) -> "Detector":
+    from pose_pipeline.detectors.loading import load_model
+    from pose_pipeline.detectors.options import resolve_model
+    from pose_pipeline.pipeline.detector import build_detector
+
+    if model:
+        return load_model(resolve_model(model, Path()))
+    if not clip.settings.detector.from_pixels:
+        raise UserError(f"recordings/{clip.path}: pose.yaml names no detector for it; give one with --model")
+    detector = build_detector(clip, threads=1)
+    if skeleton is not None and detector.skeleton.keypoints != skeleton.keypoints:
+        raise UserError(f"recordings/{clip.path}: its detector has other keypoints than the rest; pick from it alone")
+    return detector
