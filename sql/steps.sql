@@ -1,15 +1,18 @@
--- A row per track and frame that follows a frame in which the track also has a pose. No step crosses a gap.
--- The centre's step is the mean step of the keypoints seen in both frames, so one that drops out moves nothing.
---   frame, time_s  Where the step ends.
---   duration_s     The real time between the two frames.
---   distance_px    How far the body's centre moved.
+-- A row per step of the body's centre, from one frame to the next. No step crosses a gap.
+-- A step belongs to the frame, the zone and the time bin in which it ends.
+--   duration_s                The real time between the two frames.
+--   distance_px, distance_mm  How far the centre moved.
+--   speed_px_s, speed_mm_s    That distance over that time.
 SELECT
     clip,
+    frame,
+    time_s,
     track,
-    later.frame,
-    any_value(later.time_s) AS time_s,
-    any_value(later.time_s - earlier.time_s) AS duration_s,
-    sqrt(avg(later.x - earlier.x) ** 2 + avg(later.y - earlier.y) ** 2) AS distance_px
-FROM poses AS later
-JOIN (SELECT * REPLACE (frame + 1 AS frame) FROM poses) AS earlier USING (clip, track, keypoint, frame)
-GROUP BY clip, track, later.frame
+    step_s AS duration_s,
+    step_px AS distance_px,
+    step_px / px_per_mm AS distance_mm,
+    step_px / step_s AS speed_px_s,
+    speed_px_s / px_per_mm AS speed_mm_s
+FROM centres
+JOIN scales USING (clip)
+WHERE step_px IS NOT NULL

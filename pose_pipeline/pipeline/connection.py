@@ -12,6 +12,7 @@ from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.memo import Budget
+from pose_pipeline.pipeline.metadata_view import metadata_view
 from pose_pipeline.pipeline.plan import plan_study
 from pose_pipeline.pipeline.record import STATUS_COLUMNS, UPDATES
 from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
@@ -75,6 +76,7 @@ def _tables(study: Study) -> dict[str, Table]:
 def _generated(study: Study) -> dict[str, Callable[[], View]]:
     """How to make each view of settings, metadata and state."""
     views: dict[str, Callable[[], View]] = {"clip_survey": partial(_survey, study)}
+    views["metadata_rows"] = lambda: metadata_view(study.metadata, study.paths)
     for name, view in SETTINGS_VIEWS.items():
         views[name] = partial(view.of, study.contexts)
     return views

@@ -1,11 +1,13 @@
 """Settings and metadata as SQL sees them: small views with rows for each clip."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
 from pose_pipeline.pipeline.clip import ClipContext
+from pose_pipeline.pipeline.settings.analysis import quantity
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,14 @@ class SettingsView:
     """One clip's rows, of JSON values. They are part of the fingerprint of each stored table that reads the view."""
 
     def of(self, clips: Iterable[ClipContext]) -> View:
-        rows = ((clip.key, *row) for clip in clips for row in self.rows(clip))
-        return values_view(self.table.name, (CLIP, *self.table.columns), rows)
+        # Most clips have the same rows, and DuckDB is slow to read thousands, so each is listed once with its clips.
+        keys: dict[tuple[object, ...], list[str]] = defaultdict(list)
+        for clip in clips:
+            for row in self.rows(clip):
+                keys[tuple(tuple(cell) if isinstance(cell, list) else cell for cell in row)].append(clip.key)
+        rows = ((" ".join(sharing), *row) for row, sharing in keys.items())
+        listed = values_view(self.table.name, (CLIP, *self.table.columns), rows).sql
+        return View(self.table.name, f"SELECT * REPLACE (unnest(string_split(clip, ' ')) AS clip) FROM ({listed})")
 
 
 _RECORDING_SETTINGS = SettingsView(
@@ -55,4 +63,62 @@ _EVALUATION_SETTINGS = SettingsView(
     lambda clip: [[getattr(clip.settings.evaluation, column.name) for column in _EVALUATION_COLUMNS]],
 )
 
-SETTINGS_VIEWS = {view.table.name: view for view in (_RECORDING_SETTINGS, _EVALUATION_SETTINGS, _EXPECTED_COUNTS)}
+
+def _zone_rows(clip: ClipContext) -> Iterator[Sequence[object]]:
+    for name, zone in clip.settings.zones.items():
+        yield name, zone.kind, *zone.bounds, [x for x, _ in zone.corners], [y for _, y in zone.corners]
+
+
+_ZONES = SettingsView(
+    Table(
+        "zones",
+        "A row per recording and zone of `pose.yaml`. `in_zone` tests a point against one.",
+        (
+            Column("zone", "VARCHAR", "The zone's name."),
+            Column("shape", "VARCHAR", "`rectangle`, `circle` or `polygon`."),
+            *(Column(f"{side}_px", "DOUBLE", "The box around it.") for side in ("left", "top", "right", "bottom")),
+            *(Column(f"corners_{axis}", "DOUBLE[]", "Its corners; none for a circle.") for axis in "xy"),
+        ),
+    ),
+    _zone_rows,
+)
+
+_SCALES = SettingsView(
+    Table(
+        "scales",
+        "A row per recording: what turns its pixels into millimetres.",
+        (Column("px_per_mm", "DOUBLE", "From `metadata.csv`, or else from `pose.yaml`; NULL if from neither."),),
+    ),
+    lambda clip: [(clip.metadata.px_per_mm or clip.settings.px_per_mm,)],
+)
+
+
+def _analysis_view(name: str, row: Callable[[ClipContext], Sequence[object]], *columns: str) -> SettingsView:
+    """Each kind of metric has its own, so that changing one threshold makes no other metric stale."""
+    typed = tuple(Column(each, "VARCHAR" if each.endswith("unit") else "DOUBLE", "") for each in columns)
+    return SettingsView(
+        Table(name, "A row per recording: settings under `analysis:`.", typed), lambda clip: [row(clip)]
+    )
+
+
+_ANALYSIS = (
+    _analysis_view(
+        "immobility_settings",
+        lambda clip: (*quantity((given := clip.settings.analysis).immobile_speed, "/s"), given.immobile_s),
+        *("immobile_speed", "immobile_unit", "immobile_s"),
+    ),
+    _analysis_view(
+        "pair_settings",
+        lambda clip: (*quantity((given := clip.settings.analysis).contact_distance), given.contact_s, given.facing_deg),
+        *("contact_distance", "contact_unit", "contact_s", "facing_deg"),
+    ),
+    _analysis_view("dwell_settings", lambda clip: (clip.settings.analysis.dwell_s,), "dwell_s"),
+    _analysis_view(
+        "bin_settings", lambda clip: (clip.settings.analysis.bin_s, clip.metadata.start_s or 0), "bin_s", "origin_s"
+    ),
+)
+
+SETTINGS_VIEWS = {
+    view.table.name: view
+    for view in (_RECORDING_SETTINGS, _EVALUATION_SETTINGS, _EXPECTED_COUNTS, _ZONES, _SCALES, *_ANALYSIS)
+}

@@ -1,46 +1,63 @@
 """A stage whose table is a SQL file's result for one clip, stored so that queries across clips stay quick."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.table import Table
-from pose_pipeline.lake.views import View, identifier, in_order, open_views, table_view
+from pose_pipeline.lake.views import View, identifier, in_order, literal, open_views, table_view
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
 from pose_pipeline.pipeline.stage import Stage, Work
 
+_MEMORY = "160MB"
+"""Past this, DuckDB sorts and joins on disk, so a long clip takes no more memory than a short one."""
 
-def sql_stage(table: Table, inputs: tuple[str, ...]) -> Stage:
-    """The stage of `sql/<table>.sql`, which may read the stored `inputs`, the settings views and other SQL files."""
 
-    def definition(clip: Clip) -> list[View]:
-        return in_order({name: view for name, view in clip.sql.items() if name not in inputs}, [table.name])
+def sql_stage(table: Table, inputs: tuple[str, ...], only_with: str | None = None) -> Stage:
+    """The stage of `sql/<table>.sql`, which may read the stored `inputs`, the settings views and other SQL files.
+
+    A clip without rows in the settings view `only_with` gets an empty table at no cost.
+    """
+    latest: tuple[Mapping[str, View], list[View], list[str]] = ({}, [], [])
+
+    def definition(clip: Clip) -> tuple[list[View], list[str]]:
+        """The SQL files and the settings views that it reads. All the clips of a study share one answer."""
+        nonlocal latest
+        if (known := latest)[0] is not clip.sql:
+            views = in_order({name: view for name, view in clip.sql.items() if name not in inputs}, [table.name])
+            used = set().union(*(view.uses for view in views))
+            known = latest = clip.sql, views, [name for name in SETTINGS_VIEWS if name in used]
+        return known[1:]
 
     def settings(clip: Clip) -> dict[str, Any]:
-        used = set().union(*(view.uses for view in definition(clip)))
-        return {name: list(view.rows(clip)) for name, view in SETTINGS_VIEWS.items() if name in used}
+        return {name: list(SETTINGS_VIEWS[name].rows(clip)) for name in definition(clip)[1]}
 
     def files(clip: Clip) -> dict[str, list[Path]]:
-        return {f"sql/{view.name}.sql": [view.file] for view in definition(clip) if view.file}
+        return {f"sql/{view.name}.sql": [view.file] for view in definition(clip)[0] if view.file}
 
     def compute(work: Work) -> Iterator[pa.Table]:
+        clip, (views, given) = work.clip, definition(work.clip)
+        if only_with and not any(SETTINGS_VIEWS[only_with].rows(clip)):
+            return
         import duckdb
 
         from pose_pipeline.pipeline.graph import STAGES
 
-        clip, views = work.clip, definition(work.clip)
-        stored = [table_view(work.lake, STAGES[name].table, clip.key) for name in inputs]
-        given = [SETTINGS_VIEWS[name].of([clip]) for name in settings(clip)]
+        sources = [table_view(work.lake, STAGES[name].table, clip.key) for name in inputs]
+        sources += [SETTINGS_VIEWS[name].of([clip]) for name in given]
         columns = ", ".join(
             f"{identifier(each.name)}::{each.type} AS {identifier(each.name)}" for each in table.columns
         )
-        with open_views([*stored, *given, *views]) as connection:
+        with TemporaryDirectory() as spill, open_views([*sources, *views]) as connection:
             # One thread, since sums of floats then come out the same every time.
-            connection.execute("SET threads = 1")
+            connection.execute(
+                f"SET threads = 1; SET memory_limit = '{_MEMORY}'; SET temp_directory = {literal(spill)}"
+            )
             try:
                 batches = connection.sql(f"SELECT {columns} FROM {identifier(table.name)}").to_arrow_reader()
                 yield from map(pa.table, batches)

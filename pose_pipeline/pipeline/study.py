@@ -15,6 +15,7 @@ from pose_pipeline.pipeline.clip import Clip, ClipContext, clip_key
 from pose_pipeline.pipeline.discovery import Found, walk
 from pose_pipeline.pipeline.memo import Memo
 from pose_pipeline.pipeline.metadata import Metadata, read_metadata
+from pose_pipeline.pipeline.metadata_view import metadata_doubts
 from pose_pipeline.pipeline.record import UPDATES, Record
 from pose_pipeline.pipeline.settings.file import SettingsFile, matches
 from pose_pipeline.pipeline.sql_files import sql_views
@@ -91,7 +92,8 @@ class Study:
             for pattern in self.settings.study.recordings
             if not any(matches(path, pattern) for path in paths)
         ]
-        return [*self._walk_notes, *self.metadata.notes, *videoless, *unmatched]
+        doubts = metadata_doubts(self.metadata, self.paths, self.lake)
+        return [*self._walk_notes, *self.metadata.notes, *doubts, *videoless, *unmatched]
 
     def keys_of(self, name: str) -> list[str]:
         """The clips that a user means by a key, a recording's path, a folder or a pattern."""

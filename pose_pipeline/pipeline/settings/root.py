@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from pose_pipeline.pipeline.settings.analysis import AnalysisSettings, Zones
 from pose_pipeline.pipeline.settings.detector import DetectorSettings
 from pose_pipeline.pipeline.settings.evaluation import EvaluationSettings
 from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
@@ -18,7 +19,19 @@ class Settings(Section):
     detector: DetectorSettings = Field(default_factory=DetectorSettings, description="Where candidates come from.")
     tracking: TrackingSettings = Field(default_factory=TrackingSettings, description="How candidates become tracks.")
     skeleton: SkeletonSettings = Field(default_factory=SkeletonSettings, description="How keypoints are joined.")
-    arena: Shape | None = Field(None, description="Detections centred outside this outline are ignored.")
+    arena: Shape | None = Field(
+        None,
+        description="Detections centred outside this outline are ignored. `pose-pipeline draw` lets you draw it.",
+        examples=[{"circle": [320, 240, 220]}],
+    )
+    zones: Zones = Field(
+        default_factory=dict,
+        description="Named outlines to measure time in: each a `rectangle` [left, top, right, bottom], "
+        "a `circle` [x, y, radius] or a `polygon` [[x, y], …], in pixels.",
+        examples=[{"centre": {"rectangle": [200, 120, 440, 360]}}],
+    )
+    px_per_mm: float | None = Field(None, gt=0, description="The image's scale, where `metadata.csv` gives none.")
+    analysis: AnalysisSettings = Field(default_factory=AnalysisSettings, description="How metrics are defined.")
     video: VideoSettings = Field(default_factory=VideoSettings, description="How recordings are read.")
     flow: FlowSettings = Field(default_factory=FlowSettings, description="Optical flow.")
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings, description="Scoring against labels.")

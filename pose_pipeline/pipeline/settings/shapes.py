@@ -23,6 +23,19 @@ class Shape(Section):
         return self
 
     @property
+    def kind(self) -> str:
+        return next(iter(self.model_fields_set))
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom."""
+        if self.circle:
+            x, y, radius = self.circle
+            return x - radius, y - radius, x + radius, y + radius
+        xs, ys = zip(*self.corners, strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
+
+    @property
     def corners(self) -> tuple[tuple[float, float], ...]:
         """The corners of a rectangle or polygon; a circle has none."""
         if self.rectangle:

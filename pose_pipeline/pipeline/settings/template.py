@@ -27,7 +27,9 @@ def _lines(model: type[BaseModel], indent: str) -> Iterator[str]:
         yield from textwrap.wrap(
             field.description or "", 100, initial_indent=f"{indent}## ", subsequent_indent=f"{indent}## "
         )
-        if section := section_of(field.annotation):
+        if field.examples:
+            yield f"{indent}# {name}: {json.dumps(field.examples[0])}"
+        elif section := section_of(field.annotation):
             yield f"{indent}{name}:"
             yield from _lines(section, indent + "  ")
         else:

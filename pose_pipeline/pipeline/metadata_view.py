@@ -1,0 +1,88 @@
+"""`metadata.csv` as SQL sees it: every column, with a type that fits what is in it."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING
+
+from pose_pipeline.lake.store import Lake
+from pose_pipeline.lake.table import CLIP, Column, Table
+from pose_pipeline.lake.views import View, values_view
+from pose_pipeline.pipeline.metadata import MEANINGFUL, Metadata
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.spreadsheet import Sheet
+
+METADATA_ROWS = Table(
+    "metadata_rows",
+    "A row per recording, and one for each animal that `metadata.csv` describes, with the file's columns.",
+    (
+        Column("track", "VARCHAR", "The animal; NULL in the recording's own row, which fills an animal's blanks."),
+        Column("path", "VARCHAR", "The recording's path from `recordings/`."),
+    ),
+)
+_CODE = re.compile(r"[+-]?0\d|\d{16}|\d+[eE]\d")
+"""How a cell starts that would read as a number and is a name: 007, a chip's number, well 12E3."""
+
+
+def metadata_view(metadata: Metadata, paths: Mapping[str, str]) -> View:
+    """`paths` gives each clip's path by its key."""
+    sheet = metadata.sheet
+    typed = [_typed(sheet, name) for name in sheet.columns if name not in ("path", "track")] if sheet else []
+    described: dict[str | None, dict[str | None, list[object]]] = defaultdict(dict)
+    for row, (path, track) in enumerate(_subjects(metadata)):
+        described[path][track] = [values[row] for _, values in typed]
+    rows = []
+    for key, path in paths.items():
+        shared = described[path].get(None, [None] * len(typed))
+        for track, own in ({None: shared} | described[path]).items():
+            merged = (general if value is None else value for value, general in zip(own, shared, strict=True))
+            rows.append((key, track, path, *merged))
+    return values_view(METADATA_ROWS.name, (CLIP, *METADATA_ROWS.columns, *(column for column, _ in typed)), rows)
+
+
+def metadata_doubts(metadata: Metadata, paths: Mapping[str, str], lake: Lake) -> Iterator[str]:
+    """What would put an animal in the wrong group: a row for a track that is not there, or a value typed two ways."""
+    if not (sheet := metadata.sheet):
+        return
+    keys = {path: key for key, path in paths.items()}
+    for row, (path, track) in enumerate(_subjects(metadata)):
+        if track and path in keys and lake.file("track_metrics", keys[path]).exists():
+            found = lake.open("track_metrics", keys[path]).read(["track"])[0].to_pylist()
+            if found and track not in found:
+                yield str(sheet.error(row, f"{path} has no track {track!r}; its tracks are {', '.join(found[:10])}"))
+    for name in sheet.columns:
+        spellings: dict[str, str] = {}
+        for row, cell in enumerate(sheet.text(name) if name not in ("path", "track") else ()):
+            if cell and (first := spellings.setdefault("".join(cell.casefold().split()), cell)) != cell:
+                yield str(sheet.error(row, f"{name} {cell!r} and {first!r} count as two groups"))
+                break
+
+
+def _subjects(metadata: Metadata) -> list[tuple[str | None, str | None]]:
+    """Each row's recording and track."""
+    sheet, paths = metadata.sheet, metadata.recording_of_row
+    return list(zip(paths, sheet.text("track") if sheet and "track" in sheet else [None] * len(paths), strict=True))
+
+
+def _typed(sheet: "Sheet", name: str) -> tuple[Column, Sequence[object]]:
+    cells = sheet.text(name)
+    given = [cell for cell in cells if cell]
+    title = "metadata_clip" if name == CLIP.name else name
+    if name in MEANINGFUL or (not any(map(_CODE.match, given)) and sheet.is_numeric(name)):
+        numbers = [None if math.isnan(value) else value for value in sheet.numbers(name).tolist()]
+        whole = name == "count" or (name not in MEANINGFUL and all(not each or each.is_integer() for each in numbers))
+        if whole and max((abs(each) for each in numbers if each), default=0) < 2**53:
+            return Column(title, "BIGINT", ""), [None if each is None else int(each) for each in numbers]
+        return Column(title, "DOUBLE", ""), numbers
+    return Column(title, "DATE" if given and all(map(_is_date, given)) else "VARCHAR", ""), cells
+
+
+def _is_date(cell: str) -> bool:
+    """Only year-month-day, since 01/02/2024 is two dates."""
+    try:
+        return date.fromisoformat(cell).isoformat() == cell
+    except ValueError:
+        return False

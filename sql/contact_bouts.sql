@@ -1,0 +1,38 @@
+-- A row per unbroken run of frames, of at least `analysis.contact_s`, in which a keypoint of one track is within
+-- `analysis.contact_distance` of a keypoint of another. Each bout appears once. A gap ends a bout.
+--   other                   The other track, whose name sorts after `track`.
+--   start_frame, end_frame  The first and last frame of the bout.
+--   start_s, end_s          From the start of the first to the end of the last.
+--   duration_s              The time between them.
+WITH outlines AS NOT MATERIALIZED (
+    SELECT clip, frame, track, list(x) AS xs, list(y) AS ys, min(x) AS x0, max(x) AS x1, min(y) AS y0, max(y) AS y1
+    FROM poses
+    GROUP BY clip, frame, track
+),
+touching AS (
+    SELECT clip, frame, one.track, other
+    FROM outlines AS one
+    JOIN contact_distances USING (clip, track)
+    JOIN (SELECT * RENAME (track AS other) FROM outlines) AS two USING (clip, frame, other)
+    WHERE one.track < other AND CASE
+        -- Their boxes rule out most frames, before any two keypoints are compared.
+        WHEN greatest(one.x0 - two.x1, two.x0 - one.x1, one.y0 - two.y1, two.y0 - one.y1) <= contact_px
+        THEN list_min(list_transform(one.xs, lambda x, i:
+            list_min(list_transform(two.xs, lambda other_x, j: length_of(other_x - x, two.ys[j] - one.ys[i])))
+        )) <= contact_px
+    END
+)
+SELECT
+    clip,
+    track,
+    other,
+    min(frame) AS start_frame,
+    max(frame) AS end_frame,
+    min(time_s) AS start_s,
+    max(time_s + lasting_s) AS end_s,
+    end_s - start_s AS duration_s
+FROM (SELECT *, frame - row_number() OVER (PARTITION BY clip, track, other ORDER BY frame) AS bout FROM touching)
+JOIN (SELECT clip, frame, track, time_s, duration_s AS lasting_s FROM centres) USING (clip, frame, track)
+JOIN pair_settings USING (clip)
+GROUP BY clip, track, other, bout, contact_s
+HAVING lasts(duration_s, contact_s)

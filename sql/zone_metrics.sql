@@ -1,0 +1,28 @@
+-- Stored for each clip, and computed again when the zones, this file or one that it reads change.
+WITH spent AS (
+    SELECT
+        clip,
+        track,
+        zone,
+        coalesce(sum(duration_s) FILTER (inside), 0) AS time_s,
+        sum(duration_s) AS tracked_s,
+        coalesce(sum(step_px) FILTER (inside), 0) AS distance_px
+    FROM zone_frames
+    GROUP BY clip, track, zone
+),
+entered AS (SELECT clip, track, zone, count(*) AS entries, min(start_s) AS first_s FROM zone_visits GROUP BY ALL)
+SELECT
+    clip,
+    track,
+    zone,
+    time_s,
+    time_s / tracked_s AS time_share,
+    coalesce(entries, 0) AS entries,
+    first_s - coalesce(start_s, 0) AS latency_s,
+    distance_px,
+    distance_px / px_per_mm AS distance_mm
+FROM spent
+JOIN scales USING (clip)
+JOIN (SELECT clip, start_s FROM recording_settings) USING (clip)
+LEFT JOIN entered USING (clip, track, zone)
+ORDER BY clip, track, zone
