@@ -1,8 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from pose_pipeline_tests.studies import add_clip, update
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -15,3 +18,18 @@ def data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data at {folder}; set POSE_PIPELINE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _computed_study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("computed")
+    add_clip(folder, "a.mp4")
+    add_clip(folder, "day 2/b.mp4", seed=1)
+    update(folder)
+    return folder
+
+
+@pytest.fixture
+def study(_computed_study, tmp_path):
+    """A study of two short clips, `a.mp4` and `day 2/b.mp4`, with every table fresh."""
+    return shutil.copytree(_computed_study, tmp_path / "study")

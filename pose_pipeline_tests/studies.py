@@ -8,6 +8,7 @@ import yaml
 
 from pose_pipeline import connect
 from pose_pipeline.demo.study import render_clip
+from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import update_clip
 
@@ -43,3 +44,20 @@ def command(*arguments, **options):
     """Run `pose-pipeline` in a process of its own."""
     line = [sys.executable, "-m", "pose_pipeline", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, check=False, **options)
+
+
+def written(study):
+    """When each (clip key, table) file was written."""
+    files = (Path(study) / "lake").glob("*/clip=*/*.parquet")
+    return {(file.parent.name[5:], file.parents[1].name): file.stat().st_mtime_ns for file in files}
+
+
+def contents(study):
+    """The rows of each (clip key, table), leaving out files that stand in for a withdrawn result."""
+    lake = Study(study).lake
+    stored = {(key, table): lake.open(table, key) for key, table in written(study) if table in STAGES}
+    return {place: table.read() for place, table in stored.items() if table.stamp.fingerprint}
+
+
+def states(study):
+    return dict(rows(study, "SELECT path, state FROM clip_status"))

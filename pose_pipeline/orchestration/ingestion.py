@@ -1,6 +1,7 @@
 """The sensor and the schedule that ask for runs. Both go by the plan, so neither keeps a state of its own."""
 
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from itertools import islice
 
 import dagster as dg
@@ -20,6 +21,8 @@ _HASHING_S = 1.0
 _QUEUE_LENGTH = 16
 """The sensor only tops the queue up to this, since each run takes the daemon a while to submit."""
 _ATTEMPTS = 3
+_WAITED = timedelta(minutes=1)
+"""A run that was dropped after this long without a free worker was no attempt."""
 _WAITING = (dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING)
 _UNSUCCESSFUL = (dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED)
 
@@ -88,8 +91,13 @@ def _is_ours(run: dg.DagsterRun, names: Names) -> bool:
 
 def _gave_up(study: Study, names: Names, instance: dg.DagsterInstance, plan: ClipPlan) -> bool:
     """A clip that kills its process cannot record its own failure, and would be tried for ever."""
-    latest = instance.get_runs(dg.RunsFilter(job_name=names.job, tags={PARTITION_TAG: plan.key}), limit=_ATTEMPTS)
-    lost = sum(run.status in _UNSUCCESSFUL and run.tags.get(PLAN_TAG) == plan.fingerprint for run in latest)
+    latest = instance.get_run_records(dg.RunsFilter(job_name=names.job, tags={PARTITION_TAG: plan.key}), _ATTEMPTS)
+    lost = sum(_was_lost(record) and record.dagster_run.tags.get(PLAN_TAG) == plan.fingerprint for record in latest)
     if lost == _ATTEMPTS:
         record_crash(study, plan.key, f"{_ATTEMPTS} runs in a row were killed or refused; see them in the Dagster UI")
     return lost == _ATTEMPTS
+
+
+def _was_lost(record: dg.RunRecord) -> bool:
+    only_waited = not record.start_time and record.update_timestamp - record.create_timestamp > _WAITED
+    return record.dagster_run.status in _UNSUCCESSFUL and not only_waited

@@ -42,7 +42,7 @@ def _is_dead(study: Study, names: Names, instance: dg.DagsterInstance, run: dg.D
         if run.job_name != names.job:
             return False
         latest = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
-        return all(time.time() - record.timestamp > _SILENCE_S for record in latest)
+        return any(time.time() - record.timestamp > _SILENCE_S for record in latest)
     try:
         with FileLock(mark.with_suffix(".lock"), blocking=False):
             abandoned = mark.exists()

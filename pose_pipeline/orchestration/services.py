@@ -20,6 +20,12 @@ from pose_pipeline.pipeline.study import Study
 HOST = "127.0.0.1"
 _LOCATION = "pose_pipeline"
 _PATIENCE_S = 20
+_SCRIPT = """
+import importlib.metadata, sys
+del sys.argv[0]
+importlib.metadata.entry_points(group="console_scripts")[sys.argv[0]].load()()
+"""
+"""Runs a command of this environment, whose scripts need not be on the PATH."""
 
 
 def serve(study: Study, port: int, on_ready: Callable[[str], None]) -> None:
@@ -54,9 +60,11 @@ def _start(home: Path, study_folder: Path, port: int) -> list[subprocess.Popen[b
     (home / "workspace.yaml").write_text(yaml.safe_dump({"load_from": [{"python_module": location}]}))
     environment = os.environ | {"DAGSTER_HOME": str(home), "POSE_PIPELINE_STUDY": str(study_folder)}
     quiet = ["--workspace", "workspace.yaml", "--log-level", "warning", "--code-server-log-level", "warning"]
-    commands = (["dagster_webserver", "--host", HOST, "--port", str(port)], ["dagster.daemon", "run"])
+    commands = (["dagster-webserver", "--host", HOST, "--port", str(port)], ["dagster-daemon", "run"])
     return [
-        subprocess.Popen([sys.executable, "-m", *command, *quiet], cwd=home, env=environment, stdout=sys.stderr)
+        subprocess.Popen(
+            [sys.executable, "-c", _SCRIPT, *command, *quiet], cwd=home, env=environment, stdout=sys.stderr
+        )
         for command in commands
     ]
 

@@ -22,7 +22,7 @@ class IngestionSettings(Section):
         from cronsim import CronSim, CronSimError
 
         try:
-            CronSim(schedule, datetime.now())
+            CronSim(f"0 {schedule}", datetime.now())  # With the seconds given, only five more fields will do.
         except CronSimError as error:
             raise ValueError(f"not a cron line of minute, hour, day, month and weekday ({error})") from error
         return schedule

@@ -1,0 +1,70 @@
+import shutil
+
+from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.pipeline.relocation import drop_redundant
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update
+
+
+def paths(study):
+    return sorted(path for (path,) in rows(study, "SELECT DISTINCT path FROM poses JOIN clips USING (clip)"))
+
+
+def settle(study):
+    computed = update(study)
+    drop_redundant(Study(study))
+    return computed
+
+
+def test_a_renamed_recording_or_folder_is_neither_recomputed_nor_counted_twice(study):
+    recordings, poses = study / "recordings", contents(study)[clip_key("a.mp4"), "poses"]
+    (recordings / "day 2").rename(recordings / "tuesday")
+    for suffix in ("mp4", "csv"):
+        (recordings / f"a.{suffix}").rename(recordings / f"mouse 1.{suffix}")
+    assert "from day 2/b.mp4" in command("status", "--study", study).stdout
+    assert {table for _, table in settle(study)} <= {"clips", "checks"}
+    assert paths(study) == ["mouse 1.mp4", "tuesday/b.mp4"]
+    assert states(study) == {"mouse 1.mp4": "complete", "tuesday/b.mp4": "complete"}
+    assert contents(study)[clip_key("mouse 1.mp4"), "poses"] == poses
+
+
+def test_a_recording_copied_and_only_later_deleted_is_counted_once(study):
+    shutil.copytree(study / "recordings" / "day 2", study / "recordings" / "sorted")
+    settle(study)
+    shutil.rmtree(study / "recordings" / "day 2")
+    settle(study)
+    assert paths(study) == ["a.mp4", "sorted/b.mp4"]
+
+
+def test_an_unmounted_drive_removes_nothing_and_only_prune_does(study):
+    original = contents(study)
+    (study / "recordings").rename(study.parent / "unmounted")
+    assert command("run", "--study", study).returncode == 0
+    assert command("status", "--study", study).stdout.count("source gone") == 2
+    assert "without its source" in command("sql", "FROM clips", "--study", study).stderr
+    declined = command("prune", "a.mp4", "--study", study, input="n\n")
+    assert declined.returncode == 1 and "cannot be made again" in declined.stdout
+    assert contents(study) == original
+    assert command("prune", "a.mp4", "--study", study, input="y\n").returncode == 0
+    assert states(study) == {"day 2/b.mp4": "source_missing"}
+    assert {key for key, _ in contents(study)} == {clip_key("day 2/b.mp4")}
+
+
+def test_an_archived_videos_pose_file_passes_to_no_other_clip(study):
+    add_clip(study, "a_top.mp4", seed=3)
+    configure(study, video={"fps": 30})
+    settle(study)
+    (study / "recordings" / "a_top.mp4").unlink()
+    assert settle(study) == set()
+    assert states(study) == {"a.mp4": "complete", "a_top.mp4": "source_missing", "day 2/b.mp4": "complete"}
+
+
+def test_poses_that_arrive_before_their_video_are_counted_once(study):
+    add_clip(study, "c.mp4", seed=3)
+    configure(study, video={"fps": 30})
+    (study / "recordings" / "c.mp4").rename(study / "c.mp4")
+    settle(study)
+    assert "c.csv" in paths(study)
+    (study / "c.mp4").rename(study / "recordings" / "c.mp4")
+    settle(study)
+    assert paths(study) == ["a.mp4", "c.mp4", "day 2/b.mp4"]
