@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
@@ -21,6 +22,8 @@ from pose_pipeline.formats.pose_file import (
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.spreadsheet import read_text
 
+_JSON_BYTES = limits.POSE_FILE_BYTES // 8  # parsed, it takes several times its size
+
 
 def is_results(sample: Sample) -> bool:
     return sample.text.lstrip().startswith("[") and '"image_id"' in sample.text and '"keypoints"' in sample.text
@@ -32,6 +35,7 @@ def is_video_annotations(sample: Sample) -> bool:
 
 
 def read_json(path: Path) -> Any:
+    limits.check_limit(path, "bytes of JSON", path.stat().st_size, _JSON_BYTES)
     try:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:

@@ -20,13 +20,14 @@ from pose_pipeline.formats.pose_file import (
 )
 from pose_pipeline.formats.sample import Sample
 from pose_pipeline.formats.spreadsheet import Sheet, column_name, find_header, from_text, read_text
-from pose_pipeline.formats.suffixes import natural_order
+from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES, natural_order
 
 IMAGE_SIDES_MARK = "_left_and_right_are_the_image_sides"
 """Ends the scorer's name in an export, since the format has no other place to say it."""
 
 _LANDMARKS = "single"  # the individual that holds a project's unique body parts
 _COORDINATE = re.compile(r"(x|y|likelihood)(\d*)")  # x2, y2 and likelihood2 are a second peak
+_IMAGE = re.compile("|".join(map(re.escape, IMAGE_SUFFIXES)), re.IGNORECASE)
 AXES = ("x", "y", "likelihood")
 
 
@@ -54,7 +55,7 @@ def is_table(sample: Sample) -> bool:
 def is_predictions(sample: Sample) -> bool:
     coordinates = _coordinates(sample)
     return coordinates is not None and (
-        "likelihood" in coordinates or not (sample.path.name.startswith("CollectedData") or ".png" in sample.text)
+        "likelihood" in coordinates or not (sample.path.name.startswith("CollectedData") or _IMAGE.search(sample.text))
     )
 
 
@@ -69,12 +70,11 @@ def _coordinates(sample: Sample) -> set[str] | None:
     if not sample.hdf5_names:
         return None
     with hdf5.opened(sample.path) as file:
-        if (frame := pandas_hdf5.find_frame(file)) is None:
-            return None
         try:
-            names = {label[-1] for label in pandas_hdf5.read_columns(frame) if len(label) in (3, 4)}
-        except (KeyError, IndexError, ValueError, OSError):
-            return set() if sample.hdf5_names & {"df_with_missing", "tracks"} else None
+            columns = pandas_hdf5.read_columns(pandas_hdf5.find_frame(file))
+        except (LookupError, ValueError, OSError, RuntimeError):
+            return set() if "df_with_missing" in sample.hdf5_names or "DLC" in sample.path.name else None
+    names = {label[-1] for label in columns if len(label) in (3, 4)}
     return names if "x" in names else None
 
 
@@ -140,7 +140,7 @@ def _read_csv(path: Path) -> Table:
     header = find_header(text[: 2**22], _is_coords_row)
     if header is None:
         raise UserError(f"{path}: the header has no row that starts with 'coords'; is the file cut short?")
-    sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed=False)
+    sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed=False, measured=AXES)
     coordinates = [column_name(cell) for cell in sheet.header[-1]]
     levels = {column_name(cells[0]): cells + [""] * len(coordinates) for cells in sheet.header}
     if "bodyparts" not in levels or "coords" not in levels:
@@ -153,7 +153,7 @@ def _read_csv(path: Path) -> Table:
     for column, place in enumerate(places):
         values[:, column] = sheet.numbers(place)
     index_width = next(place for place, name in enumerate(coordinates) if place and name)
-    if index_width == 1 and not re.search(r"[^\W\d]", next(iter(sheet.text(0)), None) or ""):
+    if index_width == 1 and (sheet.is_numeric(0) or not any(_IMAGE.search(name or "") for name in sheet.text(0))):
         return _arrange(path, sheet.integers(0), columns, values)
     parts = zip(*(sheet.text(place) for place in range(index_width)), strict=True)
     return _arrange(path, ["/".join(filter(None, row)) for row in parts], columns, values)

@@ -23,7 +23,7 @@ _MOST_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # decoders
 # These conceal damage without flagging the frame. Others are not made strict: they would refuse harmless oddities.
 _QUIET = ("mjpeg", "hevc", "prores", "ffv1", "png")
 _PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444))})
-_FULL_RANGE = np.clip(np.rint((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
+_LUMA_GAIN = 255 / 219  # most video keeps luma from 16 to 235
 
 
 def ffmpeg_frames(path: Path) -> Iterator[Frame]:
@@ -134,7 +134,8 @@ class _Converter:
             return _first_plane(frame).copy()
         if layout in _PLANAR_8_BIT and not colour:
             is_full_range = frame.color_range == ColorRange.JPEG or layout.startswith("yuvj")
-            return _first_plane(frame).copy() if is_full_range else cv2.LUT(_first_plane(frame), _FULL_RANGE)
+            luma = _first_plane(frame)
+            return luma.copy() if is_full_range else cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
         # Setting a reformatter up costs more than using it, and two threads cannot share one.
         try:
             reformatter = self._idle_reformatters.pop()

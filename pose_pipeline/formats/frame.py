@@ -13,6 +13,7 @@ from pose_pipeline.core.arrays import Image
 
 WHITE_LEVEL_SAMPLES = 32
 """How many frames, spread over a clip, decide its white level."""
+_RESTART_PERIODS = 4  # a smaller step back is a stamp out of order
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +43,25 @@ class Frame:
 class Clock:
     """Turns a file's timestamps into seconds that start at 0 and always rise.
 
-    A frame whose stamp is absent or does not advance comes one nominal period after the last. Where the stamps start
-    again, as in files joined end to end, time carries on.
+    A frame whose stamp is absent or repeated comes one nominal period after the last, and time then runs at half speed
+    until the stamps have caught up. Where they start again, as in files joined end to end, time carries on.
     """
 
     def __init__(self, nominal_fps: float | None) -> None:
         self._period_s = 1 / (nominal_fps or 25)
         self._now_s = -self._period_s
-        self._origin_s: float | None = None
+        self._origin_s = 0.0
+        self._last_stamp_s = np.inf
 
     def tick(self, stamp_s: float | None) -> float:
         expected_s = self._now_s + self._period_s
-        if stamp_s is not None and (self._origin_s is None or stamp_s - self._origin_s < self._now_s - self._period_s):
+        if stamp_s is None or stamp_s == self._last_stamp_s:
+            self._now_s = expected_s
+            return expected_s
+        if stamp_s < self._last_stamp_s - _RESTART_PERIODS * self._period_s:
             self._origin_s = stamp_s - expected_s
-        stated_s = expected_s if stamp_s is None or self._origin_s is None else stamp_s - self._origin_s
-        self._now_s = stated_s if stated_s > self._now_s + 1e-9 else expected_s
+        stated_s, self._last_stamp_s = stamp_s - self._origin_s, stamp_s
+        self._now_s = stated_s if stated_s > self._now_s + 1e-9 else self._now_s + self._period_s / 2
         return self._now_s
 
 

@@ -1,4 +1,4 @@
-"""Reading HDF5 files within limits, without running or following anything in them."""
+"""Reading HDF5 files within limits, without running anything in them."""
 
 import pickletools
 from collections.abc import Iterator

@@ -48,8 +48,6 @@ def read_nwb(path: Path) -> PoseFile:
         image_sides = IMAGE_SIDES_NOTE in "".join(_texts(estimates[0], "description"))
         edges = _edges(estimates[0], {name: keypoints.index(one.keypoint) for name, one in by_name[0].items()})
         skips_frames = _texts(estimates[0], "source_software") == ["SLEAP"]
-    if not series:
-        raise UserError(f"{path}: its pose estimate has no keypoints")
     times = np.unique(np.concatenate([one.times for one in series]))
     frame, fps, timestamps = _frames(times, skips_frames)
     tracks = tuple(dict.fromkeys(one.track for one in series))
@@ -70,15 +68,20 @@ def read_nwb(path: Path) -> PoseFile:
     return PoseFile(skeleton, candidates, names, int(frame.max(initial=-1)) + 1, fps=fps, timestamps=timestamps)
 
 
-def _of_type(group: Any, neurodata_type: str) -> list[Any]:
-    children = (child for child in group.values() if child is not None)
-    return [child for child in children if hdf5.text(child.attrs.get("neurodata_type")) == neurodata_type]
+def _groups_with(group: Any, member: str) -> list[Any]:
+    """Types are told by their members. Their names are strings on a heap, on which HDF5 can hang if it is damaged."""
+    return [child for child in group.values() if hasattr(child, "keys") and member in child]
+
+
+def _series_of(estimate: Any) -> list[Any]:
+    return _groups_with(estimate, "reference_frame")
 
 
 def _estimates(file: Any) -> list[Any]:
-    modules = _of_type(file.get("processing", {}), "ProcessingModule")
-    places = [*modules, file.get("acquisition", {}), file.get("analysis", {})]
-    return [estimate for place in places for estimate in _of_type(place, "PoseEstimation")]
+    """The PoseEstimation groups. NWB's own Position also holds spatial series, but no skeleton or confidence."""
+    places = [*file.get("processing", {}).values(), file.get("acquisition", {}), file.get("analysis", {})]
+    groups = (group for place in places for group in place.values() if hasattr(group, "keys") and _series_of(group))
+    return [group for group in groups if "nodes" in _skeleton_of(group) or _groups_with(group, "confidence")]
 
 
 def _texts(group: Any, name: str) -> list[str]:
@@ -91,7 +94,7 @@ def _base_name(node: Any) -> str:
 
 def _skeleton_of(estimate: Any) -> Any:
     """The group that holds `nodes` and `edges`: a linked skeleton, or before ndx-pose 0.2 the estimate itself."""
-    return next(iter(_of_type(estimate, "Skeleton")), estimate)
+    return next(iter(_groups_with(estimate, "nodes")), estimate)
 
 
 def _edges(estimate: Any, index_of: dict[str, int]) -> tuple[tuple[int, int], ...]:
@@ -107,7 +110,7 @@ def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series
     track = _base_name(estimate).removeprefix("track=")
     track = {"PoseEstimation": subject, "untracked": "", "untrack000": ""}.get(track, track)
     order = {node: place for place, node in enumerate(_texts(_skeleton_of(estimate), "nodes"))}
-    groups = {_base_name(group): group for group in _of_type(estimate, "PoseEstimationSeries")}
+    groups = {_base_name(group): group for group in _series_of(estimate)}
     check_counts(path, max((len(group["data"]) for group in groups.values()), default=0), len(groups))
     series = {}
     for name in sorted(groups, key=lambda name: order.get(name, len(order))):

@@ -11,10 +11,12 @@ from pose_pipeline.formats import hdf5
 Label = tuple[str, ...]
 
 
-def find_frame(file: Any) -> Any | None:
+def find_frame(file: Any) -> Any:
     """The file's first data frame, whatever its key."""
-    frames = (group for group in file.values() if group is not None)
-    return next((group for group in frames if group.attrs.get("pandas_type") in (b"frame", b"frame_table")), None)
+    for group in file.values():
+        if group is not None and group.attrs.get("pandas_type") in (b"frame", b"frame_table"):
+            return group
+    raise ValueError("it holds no table")
 
 
 def read_columns(group: Any) -> list[Label]:
@@ -57,7 +59,10 @@ def read_values(group: Any) -> Floats:
 
 
 def _labels(stored: list[Any]) -> list[Label]:
-    return [tuple(map(str, label)) if isinstance(label, list) else (str(label),) for label in stored]
+    labels = [label if isinstance(label, list) else [label] for label in stored]
+    if any(isinstance(name, list) for label in labels for name in label):
+        raise ValueError("its column names are nested too deep")
+    return [tuple(map(str, label)) for label in labels]
 
 
 def _axis(group: Any, name: str) -> list[Label]:

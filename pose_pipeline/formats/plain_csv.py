@@ -20,7 +20,7 @@ def is_plain_csv(sample: Sample) -> bool:
 
 
 def read_plain_csv(path: Path) -> PoseFile:
-    sheet = read_sheet(path, COLUMNS)
+    sheet = read_sheet(path, COLUMNS, measured=("x", "y", "confidence"))
     if not len(sheet):
         raise UserError(f"{path}: there are no rows under the header")
     frame = sheet.integers("frame")

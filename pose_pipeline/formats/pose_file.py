@@ -61,8 +61,7 @@ def checked_candidates(
     if len(frame) and frame.min() < 0:
         raise UserError(f"{file}: frame {frame.min()} is negative; frames count from 0")
     limits.check_limit(file, "frames", int(frame.max(initial=0)), limits.POSE_FILE_POINTS)
-    with np.errstate(over="ignore"):  # what float32 cannot hold becomes infinite, and so missing
-        candidates = Candidates.of(points, frame=frame, confidence=np.nan_to_num(confidence, nan=1.0), **columns)
+    candidates = Candidates.of(points, frame=frame, confidence=np.nan_to_num(confidence, nan=1.0), **columns)
     crowd = int(candidates.rank.max(initial=0)) + 1
     limits.check_limit(file, "poses in one frame", crowd, limits.CANDIDATES_PER_FRAME)
     return candidates

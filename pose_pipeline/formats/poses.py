@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats import coco, deeplabcut, hdf5, nwb, openpose, plain_csv, sleap, sleap_analysis
@@ -31,6 +33,8 @@ FORMATS = (
     Format("plain CSV", plain_csv.is_plain_csv, plain_csv.read_plain_csv),
 )
 
+# What h5py, NumPy and plain indexing raise on a file that does not have the structure it should.
+_MALFORMED = (OSError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 _NAMED_AS_POSES = re.compile(r"(\.slp|\.nwb|\.analysis\.(h5|csv)|(DLC|DeepCut).*shuffle.*\.(h5|csv))$", re.IGNORECASE)
 
 
@@ -39,7 +43,7 @@ def is_pose_file(path: Path) -> bool:
     sample = Sample(path)
     try:
         return _format_of(sample) is not None or _is_wreck(sample)
-    except OSError:
+    except _MALFORMED:
         return bool(_NAMED_AS_POSES.search(path.name))
 
 
@@ -50,18 +54,24 @@ def read_poses(path: Path) -> PoseFile:
         if known is None:
             raise UserError(f"{path}: {_why_unknown(sample)}")
     with reading(path, known.name):
-        return known.read(path)
+        poses = known.read(path)
+    if not all(0 <= end < len(poses.skeleton) for edge in poses.skeleton.edges for end in edge):
+        raise UserError(f"{path}: its skeleton links a keypoint that it does not have")
+    return poses
 
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Refuses too large a file, and reports one whose structure is not what its `kind` promises."""
     try:
-        limits.check_limit(path, "bytes", path.stat().st_size, limits.POSE_FILE_BYTES)
-        yield
+        size = path.stat().st_size
+        if not Sample(path).is_hdf5:  # that may also hold images or recordings, and is limited dataset by dataset
+            limits.check_limit(path, "bytes", size, limits.POSE_FILE_BYTES)
+        with np.errstate(over="ignore", invalid="ignore"):  # what float32 cannot hold is infinite, and so missing
+            yield
     except (FileNotFoundError, PermissionError) as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}") from error
-    except (OSError, LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError) as error:
+    except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(f"{path}: not a readable {kind} file: {cause}") from error
 

@@ -50,12 +50,15 @@ def read_slp(path: Path) -> PoseFile:
     )
     video = project.videos[videos[0]] if len(videos) else {}
     shape = None if video.get("dataset") else video.get("shape")  # a package's shape counts only its embedded frames
-    frame_count, size = (int(shape[0]), (int(shape[2]), int(shape[1]))) if shape else (None, None)
+    frame_count = max(int(shape[0]), int(project.frame.max()) + 1) if shape else None
+    size = (int(shape[2]), int(shape[1])) if shape else None
     return PoseFile(project.skeleton, candidates, project.track_names, frame_count, size, video.get("fps") or None)
 
 
 def read_project(path: Path) -> Project:
     with hdf5.opened(path) as file:
+        if "video_crops" in file:
+            raise UserError(f"{path}: its poses are measured in a crop of the video; save them uncropped")
         stored = file["metadata"].attrs["json"]
         metadata = json.loads(stored if isinstance(stored, str | bytes) else stored.tobytes())
         instances, frames = _records(file["instances"]), _records(file["frames"])

@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -39,7 +40,7 @@ def as_text(name: str) -> str:
 
 
 def from_text(cell: str) -> str:
-    return cell[1:] if re.match(f"'+{_FORMULA_START}", cell) else cell
+    return cell[1:] if cell.startswith("'") and re.match(f"'+{_FORMULA_START}", cell) else cell
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str, int, list[str]] | None:
@@ -56,7 +57,9 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[str,
     return min(found, key=lambda header: (header[1], -len(header[2])), default=None)
 
 
-def read_sheet(path: Path, required: Collection[str], short_rows_allowed: bool = True) -> "Sheet":
+def read_sheet(
+    path: Path, required: Collection[str], short_rows_allowed: bool = True, measured: Collection[str] = ()
+) -> "Sheet":
     """The table under the first row that has all the `required` column names."""
     text = read_text(path)
     header = find_header(text[: 2**20], lambda names: set(required) <= set(names))
@@ -64,7 +67,7 @@ def read_sheet(path: Path, required: Collection[str], short_rows_allowed: bool =
         nearest = find_header(text[: 2**20], lambda names: bool(set(required) & set(names)))
         lacking = [name for name in required if not nearest or name not in map(column_name, nearest[2])]
         raise UserError(f"{path}: no column is headed {' or '.join(lacking)}; the header needs {', '.join(required)}")
-    sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed)
+    sheet = Sheet(path, text, header[0], header[1] + 1, short_rows_allowed, measured)
     for name, count in Counter(sheet.columns).items():
         if count > 1:
             raise UserError(f"{path}: {count} columns are headed {name}")
@@ -100,6 +103,8 @@ class Sheet:
     """How many non-blank rows come before the data. The last of them names the columns."""
     short_rows_allowed: bool = True
     """People leave out a row's last cells. In a program's output that means the file was cut."""
+    measured: Collection[str] = ()
+    """Columns that will be read only by `numbers`. Naming them makes a large file quicker to read."""
 
     @cached_property
     def header(self) -> list[list[str]]:
@@ -132,7 +137,7 @@ class Sheet:
         values, codes = [from_text(cell) for cell in encoded.dictionary.to_pylist()], _to_numpy(encoded.indices)
         if "" in values:
             blank = values.index("")
-            self._refuse(required & (codes == blank), column, "is needed")
+            self._refuse(required & (codes == blank), column, "is empty")
             codes = np.where(codes == blank, -1, codes - (codes > blank))
         return tuple(filter(None, values)), codes
 
@@ -140,12 +145,15 @@ class Sheet:
         """float64; NaN where a cell is empty or says NA, NaN or the like."""
         values, unreadable = self._parsed(column)
         self._refuse(unreadable, column, "is not a number")
-        self._refuse(required & np.isnan(values), column, "is needed")
+        self._refuse(required & np.isnan(values), column, "is not a number")
         return values
 
     def integers(self, column: str | int) -> Ints:
         """int64, from a column in which every cell must have a whole number."""
-        self._refuse_ambiguous(column, _matches(self._cells(column), _MAYBE_THOUSANDS))
+        import pyarrow.compute as pc
+
+        if not pc.all(pc.ascii_is_decimal(cells := self._cells(column))).as_py():
+            self._refuse_ambiguous(column, _matches(cells, _MAYBE_THOUSANDS))
         values = self.numbers(column, required=True)
         self._refuse((values != np.rint(values)) | (np.abs(values) > 2**53), column, "is not a whole number")
         return values.astype(np.int64)
@@ -168,37 +176,44 @@ class Sheet:
 
     @cached_property
     def _table(self) -> Any:
-        """The data as trimmed strings, in Arrow."""
+        """The data in Arrow: trimmed strings, or floats for `measured` columns if all of them are plain numbers."""
         import pyarrow as pa
         import pyarrow.compute as pc
 
         body = self.content[self._header[1] :]
-        try:
-            # Arrow is many times faster than `csv`, which is kept for rows that are ragged or have quotes.
-            table = self._split(self._regular_rows() if '"' in body else body)
-        except pa.ArrowInvalid:
-            table = self._split(self._regular_rows())
-        table = pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], table.column_names)
-        filled = np.zeros(table.num_rows, bool)
-        for column in table.columns:
+        table = None
+        # Arrow is many times faster than `csv`, which is kept for ragged rows and stray quotes.
+        if _quotes_are_plain(body, self.delimiter):
+            for measured in (self.measured, ()) if self.measured and self.delimiter != ";" else ((),):
+                with suppress(pa.ArrowInvalid):
+                    table = self._split(body, measured)
+                    break
+        if table is None:
+            table = self._split(self._regular_rows(), ())
+        columns = table.columns
+        if " " in body or "\t" in body or not body.isascii():
+            columns = [cells if cells.type == "double" else pc.utf8_trim_whitespace(cells) for cells in columns]
+        table, filled = pa.table(columns, table.column_names), np.zeros(len(table), bool)
+        for cells in columns:
+            filled |= _to_numpy(_is_filled(cells.combine_chunks()).cast("uint8")) > 0
             if filled.all():
                 return table
-            filled |= ~_matches(column.combine_chunks(), "^$")
-        return table if filled.all() else table.filter(filled)
+        return table.filter(filled)
 
-    def _split(self, body: str) -> Any:
+    def _split(self, body: str, measured: Collection[str]) -> Any:
         import pyarrow as pa
         from pyarrow import csv as arrow_csv
 
-        names = [str(place) for place in range(len(self.header[-1]))]
+        kinds = ("double" if column_name(title) in measured else "string" for title in self.header[-1])
+        types = {str(place): kind for place, kind in enumerate(kinds)}
         # Arrow gets its own copy: a thread of its that lets go of Python's bytes during exit aborts the process.
-        owned = pa.BufferOutputStream()
-        owned.write((body or "\n").encode())
+        owned = pa.allocate_buffer(len(encoded := (body or "\n").encode()))
+        pa.FixedSizeBufferWriter(owned).write(encoded)
         return arrow_csv.read_csv(
-            pa.BufferReader(owned.getvalue()),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
+            pa.BufferReader(owned),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=2**21, use_threads=False),
             arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values='"' in body),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            arrow_csv.ConvertOptions(column_types=types, null_values=[""]),
         )
 
     def _regular_rows(self) -> str:
@@ -233,17 +248,15 @@ class Sheet:
         import pyarrow.compute as pc
 
         cells = self._cells(column)
-        if self.delimiter == ";" or _matches(cells, ",").any():
-            cells = self._with_decimal_points(column, cells)
-        try:
-            values = _to_numpy(cells.cast(pa.float64()))
-            return values, np.isinf(values)
-        except pa.ArrowInvalid:
-            cells = pc.replace_substring(pc.replace_substring_regex(cells, _NO_NUMBER, "nan"), "−", "-")
-            unreadable = ~_matches(cells, f"{_NUMBER}|^nan$")
-            readable = pc.if_else(unreadable, "nan", cells) if unreadable.any() else cells
-            values = _to_numpy(readable.cast(pa.float64()))
-            return values, unreadable | np.isinf(values)
+        if self.delimiter != ";":  # with semicolons, even 1.234 is in doubt
+            with suppress(pa.ArrowInvalid):
+                return _cast(cells)
+        cells = pc.replace_substring(self._with_decimal_points(column, cells), "−", "-")
+        with suppress(pa.ArrowInvalid):
+            return _cast(cells)
+        unreadable = ~_matches(cells, f"{_NUMBER}|{_NO_NUMBER}")
+        values, infinite = _cast(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, ""))
+        return values, unreadable | infinite
 
     def _with_decimal_points(self, column: str | int, cells: Any) -> Any:
         """`cells` without thousands separators and with decimal points. It refuses to guess at a number like 1,234."""
@@ -275,7 +288,29 @@ class Sheet:
             row, place = int(rows.argmax()), self._place(column)
             title = column if isinstance(column, str) else f"column {place + 1}"
             value = self._cells(column)[row].as_py()
-            raise self.error(row, f"{title} {value!r} {complaint}" if value else f"{title} is empty, and {complaint}")
+            raise self.error(row, f"{title} {value!r} {complaint}" if value else f"{title} is empty")
+
+
+def _quotes_are_plain(body: str, delimiter: str) -> bool:
+    """Whether every quotation mark is closed, and none opens a cell after a space."""
+    return '"' not in body or (body.count('"') % 2 == 0 and f'{delimiter} "' not in body)
+
+
+def _is_filled(cells: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return cells.is_valid() if cells.type == "double" else pc.binary_length(cells).cast("bool")
+
+
+def _cast(cells: Any) -> tuple[Floats, Any]:
+    """Numbers from cells that are all plain numbers or empty, and which are infinite."""
+    filled = _is_filled(cells)
+    if filled.false_count:
+        values = np.full(len(cells), np.nan)
+        values[_to_numpy(filled.cast("uint8")) > 0] = _to_numpy(cells.filter(filled).cast("double"))
+    else:
+        values = _to_numpy(cells.cast("double"))
+    return values, np.isinf(values)
 
 
 def _to_numpy(numbers: Any) -> Any:
