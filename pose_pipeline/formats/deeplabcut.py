@@ -73,7 +73,8 @@ def _coordinates(sample: Sample) -> set[str] | None:
         try:
             columns = pandas_hdf5.read_columns(pandas_hdf5.find_frame(file))
         except (LookupError, ValueError, OSError, RuntimeError):
-            return set() if "df_with_missing" in sample.hdf5_names or "DLC" in sample.path.name else None
+            keys = {"df_with_missing", "tracks"} if "DLC" in sample.path.name else {"df_with_missing"}
+            return set() if keys & sample.hdf5_names else None
     names = {label[-1] for label in columns if len(label) in (3, 4)}
     return names if "x" in names else None
 
