@@ -129,12 +129,15 @@ class _Converter:
     def _as_stored(self, frame: av.VideoFrame, colour: bool) -> np.ndarray:
         layout = frame.format.name
         if layout.startswith("gray1"):
-            return to_8_bits(_first_plane(frame), self._white())
+            return to_8_bits(_plane(frame), self._white())
         if layout == "gray":
-            return _first_plane(frame).copy()
+            return _plane(frame).copy()
+        is_full_range = frame.color_range == ColorRange.JPEG or layout.startswith("yuvj")
+        if layout in ("yuv444p", "yuvj444p") and colour:  # FFmpeg has no quick way from these to RGB
+            yuv = cv2.merge([_plane(frame, index) for index in range(3)])
+            return cv2.transform(yuv, _yuv_to_rgb(frame.colorspace, is_full_range))
         if layout in _PLANAR_8_BIT and not colour:
-            is_full_range = frame.color_range == ColorRange.JPEG or layout.startswith("yuvj")
-            luma = _first_plane(frame)
+            luma = _plane(frame)
             return luma.copy() if is_full_range else cv2.addWeighted(luma, _LUMA_GAIN, luma, 0, -16 * _LUMA_GAIN)
         # Setting a reformatter up costs more than using it, and two threads cannot share one.
         try:
@@ -147,10 +150,20 @@ class _Converter:
         return np.array(converted.to_ndarray(), order="C", copy=True if converted is frame else None)
 
 
-def _first_plane(frame: av.VideoFrame) -> np.ndarray:
-    """A view of the grey or luma values."""
-    layout, plane = frame.format, frame.planes[0]
-    if plane.line_size < 0:  # stored bottom row first
+@cache
+def _yuv_to_rgb(colour_space: int, is_full_range: bool) -> np.ndarray:
+    """The (3, 4) affine map of ITU-R BT.709, BT.2020 or, for any other stream, BT.601."""
+    red, blue = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}.get(colour_space, (0.299, 0.114))
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    to_rgb = np.linalg.inv(to_yuv) * (1 if is_full_range else np.array([_LUMA_GAIN, 255 / 224, 255 / 224]))
+    return np.column_stack([to_rgb, -to_rgb @ [0 if is_full_range else 16, 128, 128]])
+
+
+def _plane(frame: av.VideoFrame, index: int = 0) -> np.ndarray:
+    """A view of a full-size plane. The first is the grey or luma."""
+    layout, plane = frame.format, frame.planes[index]
+    if plane.line_size < 0:  # grey in an AVI is stored bottom row first
         return frame.to_ndarray()
     dtype = np.dtype(np.uint8 if layout.components[0].bits <= 8 else ">u2" if layout.is_big_endian else "<u2")
     return np.ndarray((frame.height, frame.width), dtype, memoryview(plane), strides=(plane.line_size, dtype.itemsize))
@@ -164,6 +177,6 @@ def _white_level(path: Path) -> int:
         with _opened(path) as (container, stream):
             keyframes = (packet for packet in container.demux(stream) if packet.is_keyframe or not packet.size)
             chosen = (packet for place, packet in enumerate(keyframes) if place in wanted or not packet.size)
-            return white_level(_first_plane(frame) for packet in chosen for frame in packet.decode())
+            return white_level(_plane(frame) for packet in chosen for frame in packet.decode())
     except av.FFmpegError as error:
         raise UserError(f"{path}: the video is damaged or cut short: {error.strerror}") from error

@@ -28,6 +28,7 @@ CONTAINERS = {
     "raw.h264": {},
     "mjpeg.avi": {"codec": "mjpeg", "layout": "yuvj420p"},
     "raw.avi": {"codec": "rawvideo", "layout": "bgr24"},
+    "grey.avi": {"codec": "rawvideo", "layout": "gray"},
     "wmv2.wmv": {"codec": "wmv2"},
     "mpeg2.mpg": {"codec": "mpeg2video"},
     "mpeg2.mxf": {"codec": "mpeg2video"},
@@ -68,7 +69,7 @@ def test_every_container_gives_its_frames_in_order_and_fails_when_cut(tmp_path, 
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(40) / 25)
     for frame, image in zip(frames, SCENE, strict=True):
         assert difference(frame.grey(), cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) < 6
-        assert difference(frame.rgb(), image) < 10
+        assert difference(frame.rgb(), image) < 10 or name == "grey.avi"
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 5 + 1])
     if name != "raw.h264":  # a bare stream does not say how long it is
         with pytest.raises(UserError, match=rf"{name}.*cut short"):
@@ -141,6 +142,17 @@ def test_a_repeated_stamp_does_not_shift_later_frames():
 def test_time_carries_on_where_the_stamps_start_again():
     clock = Clock(10)
     assert [clock.tick(stamp) for stamp in (5, 5.1, 5.2, 0, 0.3)] == pytest.approx([0, 0.1, 0.2, 0.3, 0.6])
+
+
+@pytest.mark.parametrize(("colour_space", "colour_range"), [(2, 0), (1, 1), (1, 2), (9, 1), (6, 2)])
+def test_colours_of_full_chroma_agree_with_ffmpeg(tmp_path, colour_space, colour_range):
+    with av.open(str(tmp_path / "a.mkv"), "w") as file:
+        stream = file.add_stream("libx264", 25, {"crf": "0"}, width=128, height=96, pix_fmt="yuv444p")
+        stream.codec_context.colorspace, stream.codec_context.color_range = colour_space, colour_range
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(SCENE[0], format="rgb24")) + stream.encode())
+    with av.open(str(tmp_path / "a.mkv")) as file:
+        theirs = next(file.decode()).to_ndarray(format="rgb24")
+    assert np.abs(next(read_frames(tmp_path / "a.mkv")).rgb().astype(int) - theirs).max() <= 1
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
