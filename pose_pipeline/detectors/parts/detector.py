@@ -11,6 +11,7 @@ from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.limits import check_limit
+from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
@@ -73,12 +74,15 @@ class PartDetector:
         return self._weighed(found) if len(found) else Candidates.empty(len(self.skeleton))
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
-        for frame, (now, following) in enumerate(pairwise(chain(map(self.survey, images), [None]))):
-            assert now is not None
-            if following is None or not self.options.esip:
-                yield self.candidates(now)
-            else:
-                yield self.candidates(now, following, partial(flow.window(frame, frame + 1).sample, frame))
+        threads = self.options.threads
+        if not self.options.esip:
+            return map_ahead(lambda image: self.candidates(self.survey(image)), images, threads)
+        pairs = enumerate(pairwise(chain(map_ahead(self.survey, images, threads), [None])))
+        return (
+            self.candidates(now, following, partial(flow.window(frame, frame + 1).sample, frame))
+            for frame, (now, following) in pairs
+            if now
+        )
 
     def survey(self, image: Image, still: bool = False) -> Survey:
         """The costly first half of detection. It serves any number of calls of `candidates`."""

@@ -18,6 +18,11 @@ class ScoreMaps:
     origin_px: tuple[float, float]
     """x and y of the centre of cell (0, 0)."""
 
+    @property
+    def size(self) -> Ints:
+        """The grid's width and height, in cells."""
+        return np.array(self.scores.shape[:1:-1])
+
     def to_pixels(self, cells: Ints | Floats) -> Floats:
         return cells * self.cell_px + np.array(self.origin_px)
 
@@ -27,8 +32,7 @@ class ScoreMaps:
     def around(self, points: Floats, margin_cells: int) -> "ScoreMaps":
         """A view of the box round (N, 2) `points` in pixels, widened by a margin. It has at least one cell."""
         cells = np.rint(self.to_cells(points)).astype(int)
-        last = np.array(self.scores.shape[:1:-1]) - 1
-        low, high = np.clip([cells.min(axis=0) - margin_cells, cells.max(axis=0) + margin_cells], 0, last)
+        low, high = np.clip([cells.min(axis=0) - margin_cells, cells.max(axis=0) + margin_cells], 0, self.size - 1)
         x, y = self.to_pixels(low)
         return ScoreMaps(self.scores[..., low[1] : high[1] + 1, low[0] : high[0] + 1], self.cell_px, (x, y))
 
