@@ -26,6 +26,9 @@ run_monitoring:
   start_timeout_seconds: 120
   poll_interval_seconds: 30
 
+python_logs:
+  python_log_level: WARNING
+
 retention:
   sensor:
     purge_after_days:

@@ -16,6 +16,7 @@ def prune(
     from pose_pipeline.pipeline.graph import STAGES
     from pose_pipeline.pipeline.relocation import remove_clip
     from pose_pipeline.pipeline.study import Study
+    from pose_pipeline.pipeline.views_script import write_views_script
 
     opened = Study(study)
     keys = list(dict.fromkeys(key for name in clips for key in opened.keys_of(name)))
@@ -29,4 +30,5 @@ def prune(
         typer.confirm(f"Remove the tables of {counted(len(keys), 'clip')}?", abort=True, err=True)
     for key in keys:
         remove_clip(opened, key)
+    write_views_script(Study(study))
     say(f"Removed the tables of {counted(len(keys), 'clip')}.")

@@ -23,13 +23,15 @@ def run(
 def update_study(folder: Path, names: list[str]) -> bool:
     """Do the work, say how it went, and return whether every clip succeeded."""
     from pose_pipeline.pipeline.plan import plan_study
-    from pose_pipeline.pipeline.relocation import drop_redundant
+    from pose_pipeline.pipeline.relocation import drop_redundant, moves
     from pose_pipeline.pipeline.study import Study
+    from pose_pipeline.pipeline.views_script import write_views_script
 
     study = Study(folder)
     with progress_bar() as progress:
         plans = plan_study(study, progress=progress)
-    chosen = {key for name in names for key in study.keys_of(name)} or set(study.clips)
+    chosen = {key for name in names for key in study.keys_of(name)} or set(study.paths)
+    chosen -= set(moves(study, study.clips.values()).values())
     due = [plan.key for plan in plans if plan.key in chosen and plan.state in ("incomplete", "failed")]
     failed = _run_with_bars(study, due) if due else 0
 
@@ -40,6 +42,7 @@ def update_study(folder: Path, names: list[str]) -> bool:
     if not study.paths:
         say(f"There are no recordings yet: put videos in {study.folder / 'recordings'}")
         return True
+    write_views_script(study)
     fresh = len(chosen.intersection(study.clips).difference(due))
     counts = {
         "updated": len(due) - failed,
@@ -63,7 +66,7 @@ def _run_with_bars(study: "Study", keys: list[str]) -> int:
             if key not in tasks:
                 tasks[key] = shown.add_task("", total=None)
             shown.update(
-                tasks[key], description=f"{study.clips[key].path}: {activity}", completed=done, total=total or None
+                tasks[key], description=f"{study.clip(key).path}: {activity}", completed=done, total=total or None
             )
 
         for key, error in run_clips(study, keys, progress):
@@ -71,5 +74,5 @@ def _run_with_bars(study: "Study", keys: list[str]) -> int:
                 shown.remove_task(tasks.pop(key))
             shown.advance(overall)
             failed += error is not None
-            say(f"failed: {study.clips[key].path}: {error}" if error else f"updated: {study.clips[key].path}")
+            say(f"failed: {study.clip(key).path}: {error}" if error else f"updated: {study.clip(key).path}")
     return failed

@@ -28,11 +28,11 @@ def status(
         alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
         if plan.key in moved:
             alike["moved", f"from {opened.paths[moved[plan.key]]}; its tables follow at the next run"] = []
-        elif not plan.tables:
+        elif plan.state == "source_missing":
             alike["source gone", plan.reason] = []
         else:
             for name, table in plan.tables.items():
-                alike[table.state, table.reason].append(name)
+                alike["source gone" if table.state == "kept" else table.state, table.reason].append(name)
         for (state, reason), tables in alike.items():
             rows.append((plan.path, plan.key, state, ", ".join(tables) if len(alike) > 1 else "all", reason or ""))
     # The list of tables can be long, so it goes last, where it pushes no column aside.

@@ -41,7 +41,11 @@ class View:
 
     @property
     def statement(self) -> str:
-        return f"{self.sql}\n;" if self.is_macro else f"CREATE VIEW {identifier(self.name)} AS\n{self.sql}\n;"
+        return self.creation(deferred=False)
+
+    def creation(self, deferred: bool) -> str:
+        head = f"CREATE VIEW {identifier(self.name)}{' WITH (DEFER_BINDING)' if deferred else ''} AS\n"
+        return f"{'' if self.is_macro else head}{self.sql}\n;"
 
     @cached_property
     def uses(self) -> set[str]:
@@ -101,14 +105,17 @@ def in_order(views: Mapping[str, View], wanted: Iterable[str]) -> list[View]:
         raise UserError(f"{files}: each uses the other's name") from error
 
 
-def open_views(views: Iterable[View]) -> "DuckDBPyConnection":
-    """An in-memory connection with `views`. It holds no lock, so any number can be open while the pipeline writes."""
+def open_views(views: Iterable[View], checked: Path | None = None) -> "DuckDBPyConnection":
+    """An in-memory connection with `views`. It holds no lock, so any number can be open while the pipeline writes.
+
+    Binding a view lists the lake's files, so that waits for a query, but for the SQL files in the folder `checked`.
+    """
     import duckdb
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     for view in views:
         try:
-            connection.execute(view.statement)
+            connection.execute(view.creation(deferred=not (view.file and view.file.parent == checked)))
         except duckdb.Error as error:
             raise UserError(f"{view.file or view.name}: {error}") from error
     return connection

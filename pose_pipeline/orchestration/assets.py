@@ -19,8 +19,9 @@ from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.orchestration.code_identity import CODE, CODE_TAG, refuse_other_code
 from pose_pipeline.orchestration.liveness import alive
 from pose_pipeline.orchestration.names import THREADS_TAG, Names
-from pose_pipeline.pipeline.graph import STAGES
+from pose_pipeline.pipeline.graph import STAGES, with_upstream
 from pose_pipeline.pipeline.previews import Previews
+from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.stages.checks import CHECKS
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import Outcome, describe, update_clip
@@ -40,7 +41,7 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
     specs = [
         dg.AssetSpec(
             names.asset(name),
-            deps=[names.asset(table) for table in stage.upstream or ["recording"]],
+            deps=[names.asset(table) for table in _nearest_upstream(stage) or ["recording"]],
             description=stage.table.description,
             code_version=str(stage.version),
             group_name=names("tables"),
@@ -72,14 +73,18 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
     return tables
 
 
+def _nearest_upstream(stage: Stage) -> list[str]:
+    """Its upstream tables, less those that it reaches through another, which would only tangle the drawn graph."""
+    farther = {table for each in with_upstream(stage.upstream) for table in each.upstream}
+    return [table for table in stage.upstream if table not in farther]
+
+
 def _update(context: dg.AssetExecutionContext, names: Names, study: Study) -> Iterator[Event]:
     key = context.partition_key
-    if key in study.absent:
-        context.log.warning(f"{study.absent[key].path} is gone, so its tables are kept as they are.")
-        return
-    if key not in study.clips:
-        raise UserError(f"No recording in {study.folder} has the key {key!r}.")
-    clip, previews = study.clips[key], Previews(study.lake, study.clips[key])
+    clip = study.clip(key)
+    previews = Previews(study.lake, clip)
+    if clip.is_gone:
+        context.log.warning(f"{clip.path} is gone, so only its metrics can be made again; its other tables are kept.")
     selected = {asset.path[-1] for asset in context.selected_asset_keys}
     checks = {check.name for check in context.selected_asset_check_keys}
     threads, errors = _threads(context), []
@@ -114,7 +119,7 @@ def _metadata(study: Study, key: str, outcome: Outcome, previews: Previews) -> d
     return {
         "dagster/column_schema": _schema(table),
         "dagster/partition_row_count": stored.row_count,
-        "recording": study.clips[key].path,
+        "recording": study.clip(key).path,
         "work": "none: it was fresh" if outcome.seconds is None else "computed",
         "seconds": round(outcome.seconds or 0.0, 3),
         "picture": dg.MetadataValue.md(f"![{table.name}](data:image/jpeg;base64,{picture})"),

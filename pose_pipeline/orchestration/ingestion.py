@@ -15,6 +15,7 @@ from pose_pipeline.pipeline.relocation import drop_redundant
 from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import record_crash
+from pose_pipeline.pipeline.views_script import write_views_script
 
 _TICK_S = 5
 _HASHING_S = 1.0
@@ -69,6 +70,7 @@ def _requests(
 ) -> Iterator[dg.RunRequest]:
     drop_redundant(study)
     names.register_partitions(instance, list(study.paths))
+    write_views_script(study)
     if only is not None and not only:
         return iter(())
     # Listed before the plan is made: a run that ends in between then counts as busy, not as still to do.
@@ -80,7 +82,7 @@ def _requests(
         if plan.is_due
         and plan.key not in taken
         and (only is None or plan.key in only)
-        and seconds_at_rest(study.clips[plan.key]) >= study.settings.study.ingestion.settle_s
+        and seconds_at_rest(study.clip(plan.key)) >= study.settings.study.ingestion.settle_s
         and not _gave_up(study, names, instance, plan)
     )
 

@@ -17,6 +17,7 @@ def prepare_home(study: Study) -> Path:
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
         "concurrency": {"runs": {"max_concurrent_runs": cores()}},
+        "python_logs": {"python_log_level": "WARNING"},
         "run_monitoring": {"enabled": True},
         "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
         # Capturing a step's output starts helper processes for every clip, and the steps print nothing.

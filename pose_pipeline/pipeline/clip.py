@@ -45,6 +45,8 @@ class Clip(ClipContext):
     memo: Memo
     sql: Mapping[str, View]
     """The study's SQL files, by lower-case name."""
+    is_gone: bool = False
+    """Whether only its tables are left."""
 
     @cached_property
     def pose_files(self) -> list[Path]:

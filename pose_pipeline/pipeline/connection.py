@@ -43,7 +43,7 @@ def open_study(study: Study, wanted: Iterable[str] | None = None) -> tuple["Duck
     snapshot = Snapshot(study.lake, names, list(study.paths), study.state_folder / "snapshots")
     try:
         views |= {name: table_view(snapshot.lake, table, name=name) for name, table in stored.items()}
-        connection = open_views(view if view.file else views[view.name] for view in needed)
+        connection = open_views((view if view.file else views[view.name] for view in needed), study.folder / "sql")
     except BaseException:
         snapshot.release()
         raise
@@ -52,8 +52,11 @@ def open_study(study: Study, wanted: Iterable[str] | None = None) -> tuple["Duck
 
 
 def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]:
-    """The `wanted` views over the live lake, with those they stand on, in the order to create them."""
-    made = _generated(study)
+    """The `wanted` views over the live lake, with those they stand on, in the order to create them.
+
+    They hold no survey, which would soon be out of date: `clip_status` is as each clip's last update left it.
+    """
+    made = _generated(study) | {"clip_survey": partial(values_view, "clip_survey", (CLIP, *STATUS_COLUMNS), [])}
     made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
     return [view if view.file else made[view.name]() for view in _needed(study, wanted)]
 
@@ -77,8 +80,9 @@ def _generated(study: Study) -> dict[str, Callable[[], View]]:
     """How to make each view of settings, metadata and state."""
     views: dict[str, Callable[[], View]] = {"clip_survey": partial(_survey, study)}
     views["metadata_rows"] = lambda: metadata_view(study.metadata, study.paths)
+    clips = study.contexts
     for name, view in SETTINGS_VIEWS.items():
-        views[name] = partial(view.of, study.contexts)
+        views[name] = partial(view.of, clips)
     return views
 
 

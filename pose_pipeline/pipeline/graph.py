@@ -22,8 +22,6 @@ _MODULES = (
     "labels",
     "pose_matches",
     "point_errors",
-    "pose_matches",
-    "point_errors",
 )
 """The modules of `stages/`, each of which has a `STAGE`."""
 

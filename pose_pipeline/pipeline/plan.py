@@ -27,7 +27,8 @@ ClipState = Literal["complete", "incomplete", "failed", "source_missing", "unche
 class TablePlan:
     recipe: dict[str, Any]
     fingerprint: str
-    state: Literal["fresh", "stale", "failed"]
+    state: Literal["fresh", "stale", "failed", "kept"]
+    """`kept` is whatever is stored, where the recording that it would be made from is gone."""
     reason: str | None = None
 
 
@@ -38,7 +39,7 @@ class ClipPlan:
     state: ClipState
     reason: str | None = None
     tables: Mapping[str, TablePlan] = field(default_factory=dict)
-    """Empty where the source is missing or unchecked."""
+    """Empty where it is `unchecked`."""
 
     @property
     def fingerprint(self) -> str:
@@ -58,12 +59,10 @@ class ClipPlan:
 
 def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
     """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
-    plans = []
-    for done, clip in enumerate(study.clips.values()):
-        progress("Checking recordings", done, len(study.clips))
+    plans, clips = [], study.contexts
+    for done, clip in enumerate(clips):
+        progress("Checking recordings", done, len(clips))
         plans.append(plan_clip(study, clip, budget))
-    for key, record in study.absent.items():
-        plans.append(ClipPlan(key, record.path, "source_missing", "the recording is gone; its tables are kept"))
     study.save_memos()
     return plans
 
@@ -72,6 +71,10 @@ def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPla
     record = study.record(clip.key)
     tables: dict[str, TablePlan] = {}
     for name, stage in STAGES.items():
+        if clip.is_gone and (stage.needs_recording or not all(tables[each].fingerprint for each in stage.inputs)):
+            kept = study.stamp(name, clip.key) or Stamp()
+            tables[name] = TablePlan(kept.recipe, kept.fingerprint or "", "kept")
+            continue
         try:
             recipe = _recipe(study, clip, stage, tables, budget)
         except OverBudget as over:
@@ -95,6 +98,8 @@ def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
         for name, table in tables.items():
             if table.state == table_state:
                 return clip_state, f"{name}: {table.reason}"
+    if any(table.state == "kept" for table in tables.values()):
+        return "source_missing", "the recording is gone; its tables are kept"
     return "complete", None
 
 

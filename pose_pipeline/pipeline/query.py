@@ -13,10 +13,6 @@ from pose_pipeline.lake.views import names_in
 from pose_pipeline.pipeline.connection import open_study
 from pose_pipeline.pipeline.study import Study
 
-LIST_VIEWS = """
-SELECT table_name AS view, string_agg(column_name, ', ' ORDER BY column_index) AS columns
-FROM duckdb_columns() WHERE NOT internal AND NOT starts_with(table_name, 'stored_') GROUP BY ALL ORDER BY ALL
-"""
 _ASKS_WHAT_EXISTS = {
     "show",
     "information_schema",

@@ -19,7 +19,7 @@ def moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> 
     absent = _absent_by_content(study)
     found = {}
     for clip in clips if absent else ():
-        if not study.stamp(_WITNESS, clip.key):
+        if not clip.is_gone and not study.stamp(_WITNESS, clip.key):
             with suppress(OverBudget):
                 if same := absent.get(tuple(clip.memo.digest(file, budget) for file in clip.recording)):
                     name = clip.path.rpartition("/")[2]

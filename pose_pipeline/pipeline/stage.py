@@ -55,6 +55,8 @@ class Stage:
     """The settings and metadata it reads, by the names that `status` gives as the reason: JSON values or sections."""
     files: Callable[[Clip], Mapping[str, Sequence[Path]]] = lambda clip: {}
     """The files it reads, by role. Only their content counts, not their names."""
+    needs_recording: bool = True
+    """False if it reads nothing under `recordings/`. It then follows new settings even after the recording is archived."""
 
     @property
     def name(self) -> str:

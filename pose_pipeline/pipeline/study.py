@@ -11,7 +11,8 @@ from filelock import FileLock
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake, Stamp
 from pose_pipeline.lake.views import View
-from pose_pipeline.pipeline.clip import Clip, ClipContext, clip_key
+from pose_pipeline.pipeline.clip import Clip, clip_key
+from pose_pipeline.pipeline.companions import Companions
 from pose_pipeline.pipeline.discovery import Found, walk
 from pose_pipeline.pipeline.memo import Memo
 from pose_pipeline.pipeline.metadata import Metadata, read_metadata
@@ -65,17 +66,25 @@ class Study:
         """The clips in the lake whose recordings are gone."""
         return {key: record for key, record in self._records_without_video.items() if key not in self.clips}
 
+    def clip(self, key: str) -> Clip:
+        """The clip with this key, whether its recording is here or gone."""
+        if key in self.clips:
+            return self.clips[key]
+        if key not in self.absent:
+            raise UserError(f"no recording in {self.folder} has the key {key!r}")
+        path = self.absent[key].path
+        files = self.folder, None, Companions(), self.memo(key), self.sql
+        return Clip(key, path, self.settings.for_recording(path), self.metadata.of(path), *files, is_gone=True)
+
     @property
     def paths(self) -> dict[str, str]:
         """Every clip's path by its key, whether its recording is here or gone."""
         return {key: each.path for group in (self.clips, self.absent) for key, each in group.items()}
 
-    @cached_property
-    def contexts(self) -> list[ClipContext]:
-        return [
-            ClipContext(key, path, self.settings.for_recording(path), self.metadata.of(path))
-            for key, path in self.paths.items()
-        ]
+    @property
+    def contexts(self) -> list[Clip]:
+        """Every clip, whether its recording is here or gone."""
+        return [self.clip(key) for key in self.paths]
 
     @property
     def notes(self) -> list[str]:

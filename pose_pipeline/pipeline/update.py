@@ -34,7 +34,7 @@ def update_clip(
 
     A table that fails keeps its old file, and those that come from it are left out. The others go on.
     """
-    clip = study.clips[key]
+    clip = study.clip(key)
     follow_moves(study, [clip])
     with study.lock(key):
         for name in (*STAGES, UPDATES.name):
@@ -47,7 +47,7 @@ def update_clip(
                 blocked.add(stage.name)
             elif table.state == "fresh":
                 yield Outcome(stage.name, table.fingerprint)
-            else:
+            elif table.state != "kept":
                 started = time.perf_counter()
                 try:
                     planned[stage.name] = replace(table, state="stale", reason="being computed, or interrupted")
@@ -70,10 +70,10 @@ def update_clip(
 def record_crash(study: Study, key: str, message: str) -> None:
     """Mark as failed the table that a worker died on, which it could not do itself."""
     with study.lock(key):
-        planned = dict(plan_clip(study, study.clips[key]).tables)
+        planned = dict(plan_clip(study, study.clip(key)).tables)
         if name := next((name for name, table in planned.items() if table.state == "stale"), None):
             planned[name] = replace(planned[name], state="failed", reason=message)
-            _record(study, study.clips[key], planned)
+            _record(study, study.clip(key), planned)
 
 
 def describe(error: Exception, clip: Clip) -> str:
@@ -93,7 +93,9 @@ def _record(study: Study, clip: Clip, planned: Mapping[str, TablePlan], only_if_
         for name, table in planned.items()
         if table.state == "failed"
     }
-    record, stored = Record(clip.path, clip.video is not None, *summary(planned), failures), study.record(clip.key)
+    stored = study.record(clip.key)
+    has_video = clip.video is not None or bool(stored and stored.has_video)
+    record = Record(clip.path, has_video, *summary(planned), failures)
     if stored != record and not (only_if_state_differs and stored and stored.state == record.state):
         record.write(study.lake, clip.key)
 

@@ -11,7 +11,7 @@ from pose_pipeline.pipeline.clip import clip_key
 from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, graphql, is_listening, running, wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, states, written
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 SCHEDULES = "{repositoriesOrError {... on RepositoryConnection {nodes {schedules {cronSchedule}}}}}"
 
 
@@ -45,12 +45,12 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         wait_for(lambda: "0 0 29 2 *" in str(graphql(port, SCHEDULES)))
         before = written(study)
         page.goto(f"{address}/locations/pose_pipeline/jobs/update_clip")
-        expect(page.get_by_text("limb_sequences").first).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.get_by_text("flow_fields").first).to_be_visible(timeout=PATIENCE_MS)
         page.screenshot(path=tmp_path / "graph.png")
         page.get_by_role("button", name="Materialize all").click()
-        page.get_by_test_id("all-partition-button").click()
+        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
         page.screenshot(path=tmp_path / "partitions.png")
-        page.get_by_test_id("launch-button").click()
+        page.get_by_role("button", name="Launch backfill").click()
         (backfill,) = wait_for(instance.get_backfills)
         wait_for(lambda: instance.get_backfill(backfill.backfill_id).status.value.startswith(("COMPLETED", "FAILED")))
         assert instance.get_backfill(backfill.backfill_id).status.value == "COMPLETED_SUCCESS"
@@ -63,8 +63,12 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         assert set(states(study).values()) == {"complete"}
 
         page.goto(f"{address}/assets/poses?view=partitions&partition={clip_key('c.mp4')}")
-        for shown in ("dagster/partition_row_count", "keypoint"):
-            expect(page.get_by_text(shown).first).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.get_by_role("row", name=re.compile("partition_row_count 300"))).to_be_visible(timeout=PATIENCE_MS)
+        page.get_by_text("Show Table Schema").click()
+        expect(page.get_by_role("dialog")).to_contain_text("confidence")
+        page.keyboard.press("Escape")
+        page.get_by_text("Show Markdown").click()
+        expect(page.get_by_role("img", name="poses")).to_have_js_property("naturalWidth", 240)
         page.screenshot(path=tmp_path / "partition.png")
 
         ui.terminate()

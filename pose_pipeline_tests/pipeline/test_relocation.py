@@ -68,3 +68,16 @@ def test_poses_that_arrive_before_their_video_are_counted_once(study):
     (study / "c.mp4").rename(study / "recordings" / "c.mp4")
     settle(study)
     assert paths(study) == ["a.mp4", "c.mp4", "day 2/b.mp4"]
+
+
+def test_zones_drawn_after_a_recording_was_archived_apply_to_it(study):
+    original = contents(study)
+    shutil.rmtree(study / "recordings")
+    configure(study, zones={"everywhere": {"rectangle": [0, 0, 320, 240]}}, tracking={"count": 1})
+    assert command("run", "--study", study).returncode == 0
+    assert rows(study, "SELECT count(*) FROM zone_metrics WHERE zone = 'everywhere'") == [(4,)]
+    assert {table for (key, table), stored in contents(study).items() if stored != original[key, table]} <= {
+        "zone_metrics",
+        "checks",
+    }
+    assert set(states(study).values()) == {"source_missing"}
