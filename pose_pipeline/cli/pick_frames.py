@@ -37,7 +37,7 @@ def pick_frames(
     model: Annotated[str | None, typer.Option(help="Pick the frames that this model is least sure of.")] = None,
     study: StudyOption = HERE,
 ) -> None:
-    """Pick varied frames from the recordings, and write them as a project for DeepLabCut's or SLEAP's labelling tool."""
+    """Pick frames to label, and write them as a DeepLabCut or SLEAP project."""
     from pose_pipeline.formats.labelling_project import write_labelling_project
     from pose_pipeline.pipeline.picking import unsure_frames, varied_frames
     from pose_pipeline.pipeline.study import Study

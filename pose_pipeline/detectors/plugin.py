@@ -79,9 +79,8 @@ class PluginDetector:
         if not isinstance(found, Candidates):
             raise UserError(f"{self._reference}: it must give Candidates, not {type(found).__name__}")
         if found.points.shape[1] != len(self.skeleton):
-            raise UserError(
-                f"{self._reference}: its poses have {found.points.shape[1]} keypoints, and its skeleton {len(self.skeleton)}"
-            )
+            counts = f"{found.points.shape[1]} keypoints, and its skeleton {len(self.skeleton)}"
+            raise UserError(f"{self._reference}: its poses have {counts}")
         return found
 
 

@@ -44,6 +44,11 @@ class Body:
     close_up_centre: complex = 0
     """Where the subject's centre lies in a close-up."""
 
+    @property
+    def finest_step_px(self) -> float:
+        """No close-up has a use for finer detail than this."""
+        return self.step_px * self.size_range[0]
+
     def scaled(self, factor: float) -> "Body":
         """The same subject in images where it is `factor` times as long."""
         return replace(
@@ -126,7 +131,7 @@ def looks_alike_mirrored(poses: Complexes, body: Body, skeleton: Skeleton) -> bo
     """Whether mirror images, with sides renamed, pass for real poses, and so are fair training examples."""
     real, mirrored = body.aligned(poses), body.aligned(-poses[:, skeleton.mirrored].conj())
     spread = np.sqrt(_mean(abs(real - _mean(real)) ** 2)) + 0.03 * body.length_px / body.step_px
-    return bool((abs(_mean(real) - _mean(mirrored)) < 1.25 * spread).all())
+    return bool((abs(_mean(real) - _mean(mirrored)) < (1.25 + 4 / len(poses) ** 0.5) * spread).all())
 
 
 def _stays_upright(poses: Complexes, body: Body) -> bool:

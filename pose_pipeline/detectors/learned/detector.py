@@ -53,7 +53,7 @@ class LearnedDetector:
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         for frame, (looks, following) in enumerate(pairwise(chain(follow(self._looker, images, flow), [[]]))):
-            successors = [] if self.options.esip is False else following
+            successors = following if self.options.esip else []
             yield self._joined([self._poses(look, CANDIDATES_PER_SUBJECT, (successors, flow, frame)) for look in looks])
 
     def _search(self, image: Image) -> list[Look]:
@@ -82,13 +82,13 @@ class LearnedDetector:
                 np.exp(poses.score - poses.score[0]),
             )
         points = np.where(seen[:, None], as_pairs(points), np.nan)
-        return Candidates.of(points, confidence=confidence, score=look.presence * weight)
+        return Candidates.of(points, confidence=confidence, score=look.belief * weight)
 
     def _with_next_frame(
         self, look: Look, maps: ScoreMaps, following: list[Look], flow: FlowSource, frame: int
     ) -> ScoreMaps:
         """ESIP, if the subject is in the next frame too. The flow is taken from this close-up into that one."""
-        successor = next((other for other in following if self._looker.same(look, other)), None)
+        successor = next((other for other in following if self._looker.same(look.placement, other.placement)), None)
         if successor is None:
             return maps
 

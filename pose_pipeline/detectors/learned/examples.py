@@ -9,22 +9,25 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.detectors.learned.body import Body, Placement
+from pose_pipeline.detectors.learned.finding import Finder
 from pose_pipeline.detectors.learned.maps import FINDER_LENGTH_PX
 from pose_pipeline.detectors.learned.views import Complexes, Picture, Shape, View
 
 FINDER_CROP = (128, 128)
-EMPTY_SHARE = 0.15
+EMPTY_SHARE = 0.18
+DECOY_SCENES = 80
+CLEAR_LENGTHS = 0.33  # a close-up this far from every subject's centre frames none
 COVERED_SHARE = 0.2
-SHIFT_LENGTHS = 0.05
-TURN_RADIANS = 0.2
-LOG_SCALE = 0.1
+SHIFT_LENGTHS = 0.045
+TURN_RADIANS = 0.18
+LOG_SCALE = 0.09
 
 
 @dataclass(frozen=True)
 class Scene:
     picture: Picture
     poses: Complexes
-    """(subjects, K)"""
+    """(subjects, K), with at least one subject."""
 
 
 class Examples:
@@ -32,39 +35,46 @@ class Examples:
         """`mirrored` renames the keypoints in a mirror image; None if mirror images are not to be used."""
         self._scenes, self._body, self._mirrored = scenes, body, mirrored
         self.channels = 1 if all(scene.picture.grey for scene in scenes) else 3
-        self._occupied = [scene for scene in scenes if len(scene.poses)]
+        self._decoys: list[tuple[Scene, Placement]] = []
 
     def close_up(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
         """A close-up, a little off as the finder's will be, and its (K + 1,) keypoints and centre in crop pixels.
 
-        Some show no subject, or one far off centre or the wrong way round. Their points are all NaN.
+        Some frame no subject. Their points are all NaN.
         """
         body = self._body
-        empty = rng.random() < EMPTY_SHARE
-        picture, poses, flipped = self._pick(self._scenes if empty else self._occupied, rng)
-        subjects = [body.place(pose) for pose in poses]
-        points = np.full(len(body.shape) + 1, np.nan, complex)
-        if empty:
-            placement = self._wrong_placement(picture, subjects, flipped, rng)
-        else:
-            chosen = rng.integers(len(poses))
-            placement = self._jittered(subjects[chosen], rng)
-            points[:] = body.view(placement).to_crop(np.append(poses[chosen], subjects[chosen].centre))
-        crop = self._cut(picture, body.view(placement), body.close_up, flipped)
-        if rng.random() < COVERED_SHARE and not empty:
+        if rng.random() < EMPTY_SHARE:
+            return _relit(self._without_subject(rng), rng), np.full(len(body.shape) + 1, np.nan, complex)
+        picture, poses, flipped = self._pick(rng)
+        pose = poses[rng.integers(len(poses))]
+        subject = body.place(pose)
+        view = body.view(self._jittered(subject, rng))
+        crop, points = self._cut(picture, view, body.close_up, flipped), view.to_crop(np.append(pose, subject.centre))
+        if rng.random() < COVERED_SHARE:
             self._cover(crop, points[:-1], rng)
         return _relit(crop, rng), points
+
+    def add_decoys(self, finder: Finder) -> None:
+        """Note where the finder is most tempted by what is no subject, for close-ups to be taken there."""
+        tempting = []
+        for scene in self._scenes[:: len(self._scenes) // DECOY_SCENES + 1]:
+            subjects = [self._body.place(pose) for pose in scene.poses]
+            for hint in finder.hints(scene.picture, 1e-3)[: len(subjects) + 8]:
+                if all(self._body.apart(hint.placement, subject) > CLEAR_LENGTHS for subject in subjects):
+                    tempting.append((hint.strength, scene, hint.placement))
+        tempting.sort(key=lambda decoy: -decoy[0])
+        self._decoys = [(scene, placement) for _, scene, placement in tempting[: 3 * DECOY_SCENES]]
 
     def overview(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
         """A crop at the finder's scale, and the (subjects, 2) centres and gains of its subjects, in its pixels."""
         body = self._body
-        picture, poses, flipped = self._pick(self._scenes, rng)
+        picture, poses, flipped = self._pick(rng)
         subjects = [body.place(pose) for pose in poses]
-        anchor = subjects[rng.integers(len(subjects))] if subjects else Placement(0)
+        anchor = subjects[rng.integers(len(subjects))]
         turn = rng.uniform(-np.pi, np.pi) if body.turns and rng.random() < 0.7 else rng.normal(0, TURN_RADIANS / 2)
         gain = abs(anchor.gain) * np.exp(rng.uniform(-0.4, 0.4) + 1j * turn)
         step = gain * body.length_px / FINDER_LENGTH_PX
-        if subjects and rng.random() < 0.6:
+        if rng.random() < 0.6:
             origin = anchor.centre - step * complex(*rng.uniform(0.1, 0.9, 2) * FINDER_CROP)
         else:
             origin = _anywhere(picture, flipped, rng) - step * complex(*FINDER_CROP) / 2
@@ -72,43 +82,43 @@ class Examples:
         truth = [(view.to_crop(subject.centre), subject.gain / gain) for subject in subjects]
         return _relit(self._cut(picture, view, FINDER_CROP, flipped), rng), np.array(truth, complex).reshape(-1, 2)
 
-    def _pick(self, scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[Picture, Complexes, bool]:
+    def _pick(self, rng: np.random.Generator) -> tuple[Picture, Complexes, bool]:
         """A picture and its poses. A flipped one is mirrored about x = 0 in the poses, and by `_cut` in the pixels."""
-        scene = scenes[rng.integers(len(scenes))]
+        scene = self._scenes[rng.integers(len(self._scenes))]
         if self._mirrored is None or rng.random() < 0.5:
             return scene.picture, scene.poses, False
         return scene.picture, -scene.poses[:, self._mirrored].conj(), True
 
     def _cut(self, picture: Picture, view: View, shape: Shape, flipped: bool) -> Image:
-        if not flipped:
-            return picture.crop(view, shape, self.channels)
-        from_far_corner = View(-view.to_image(shape[1] - 1).conjugate(), view.step.conjugate())
-        return picture.crop(from_far_corner, shape, self.channels)[:, ::-1].copy()
+        return picture.crop(view.mirrored() if flipped else view, shape, self.channels)
 
     def _jittered(self, subject: Placement, rng: np.random.Generator) -> Placement:
-        x, y, turn, scale = np.clip(rng.normal(size=4), -2.5, 2.5)
+        x, y, turn, scale = np.clip(rng.normal(size=4), -2.2, 2.2) * (1.8 if rng.random() < 0.25 else 1)
         shift = complex(x, y) * SHIFT_LENGTHS * self._body.length_px * abs(subject.gain)
         turn *= TURN_RADIANS if self._body.turns else TURN_RADIANS / 2
         return Placement(subject.centre + shift, subject.gain * np.exp(scale * LOG_SCALE + 1j * turn))
 
-    def _wrong_placement(
-        self, picture: Picture, subjects: list[Placement], flipped: bool, rng: np.random.Generator
-    ) -> Placement:
+    def _without_subject(self, rng: np.random.Generator) -> Image:
+        """A close-up of a decoy, of any place, or of a subject that is far off centre or the wrong way round."""
         body = self._body
         while True:
+            scene, kind = self._scenes[rng.integers(len(self._scenes))], rng.random()
             turn = np.exp(2j * np.pi * rng.random()) if body.turns else 1
-            placement = Placement(_anywhere(picture, flipped, rng), turn * rng.uniform(*body.size_range))
-            if subjects and rng.random() < 0.5:
-                subject = subjects[rng.integers(len(subjects))]
-                placement = Placement(
-                    subject.centre + complex(*rng.normal(0, 0.4, 2)) * body.length_px, subject.gain * turn
-                )
-                if body.turns and rng.random() < 0.5:
-                    placement = self._jittered(Placement(subject.centre, -subject.gain), rng)
+            near = body.place(scene.poses[rng.integers(len(scene.poses))])
+            if kind < 0.35 and self._decoys:
+                scene, decoy = self._decoys[rng.integers(len(self._decoys))]
+                placement = self._jittered(decoy, rng)
+            elif kind < 0.6:
+                placement = Placement(_anywhere(scene.picture, False, rng), near.gain * turn)
+            elif kind < 0.8 and body.turns:
+                placement = self._jittered(Placement(near.centre, -near.gain), rng)
+            else:
+                placement = Placement(near.centre + complex(*rng.normal(0, 0.4, 2)) * body.length_px, near.gain * turn)
             if all(
-                body.apart(placement, subject) > 0.3 or (placement.gain / subject.gain).real < 0 for subject in subjects
+                body.apart(placement, subject) > CLEAR_LENGTHS or abs(np.angle(placement.gain / subject.gain)) > 2
+                for subject in map(body.place, scene.poses)
             ):
-                return placement
+                return scene.picture.crop(body.view(placement), body.close_up, self.channels)
 
     def _cover(self, crop: Image, points: Complexes, rng: np.random.Generator) -> None:
         """Hide a part of the subject behind a piece of some image, and mark the keypoints well behind it as unseen."""

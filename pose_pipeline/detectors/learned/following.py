@@ -9,6 +9,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.flow import FlowFields, FlowSource
 from pose_pipeline.detectors.learned.body import Placement
+from pose_pipeline.detectors.learned.finding import Hint
 from pose_pipeline.detectors.learned.looking import SURE_PRESENCE, Look, Looker
 from pose_pipeline.detectors.learned.views import Picture, as_complex, as_pairs
 
@@ -21,26 +22,39 @@ def follow(looker: Looker, images: Iterable[Image], flow: FlowSource) -> Iterato
     The first frame is searched, then every tenth, and any in which a subject is lost. Whoever a search finds is also
     followed back towards the search before, so a subject has poses from the frame in which it enters.
     """
-    pictures = map(looker.picture, images)
-    start, before = 0, []
-    with ThreadPoolExecutor(1) as finder:
-        while run := list(islice(pictures, SEARCH_EVERY if start else 1)):
-            hints = finder.submit(looker.hints, run[-1])
-            fields = flow.window(max(start - 1, 0), start + len(run))
-            frames: list[list[Look]] = []
-            for frame, picture in enumerate(run, start):
-                places = (_carried(looker, look, fields, frame - 1) for look in before)
-                looks = looker.distinct(looker.settle(picture, place) for place in places)
-                last = picture is run[-1]
-                if last or _sure(looks) < _sure(before):
-                    followed = looks
-                    looks = looker.search(picture, hints.result() if last else looker.hints(picture), followed)
-                    for look in looks:
-                        if not any(look is other for other in followed):
-                            _follow_back(looker, look, run, frames)
-                frames.append(before := looks)
-            yield from frames
-            start += len(run)
+    start = 0
+    before: list[Look] = []
+    for run, last_hints in _runs(looker, iter(images)):
+        fields = flow.window(max(start - 1, 0), start + len(run))
+        frames: list[list[Look]] = []
+        for frame, picture in enumerate(run, start):
+            moved = ((_carried(looker, look, fields, frame - 1), look.support) for look in before)
+            looks = looker.distinct(looker.settle(picture, *where) for where in moved)
+            if picture is run[-1] or _sure(looks) < _sure(before):
+                hints = last_hints if picture is run[-1] else looker.hints(picture)
+                followed = [looker.supported(look, hints) for look in looks]
+                looks = looker.search(picture, hints, followed)
+                for look in looks:
+                    if not any(look is other for other in followed):
+                        _follow_back(looker, look, run, frames)
+            frames.append(before := looks)
+        yield from frames
+        start += len(run)
+
+
+def _runs(looker: Looker, images: Iterator[Image]) -> Iterator[tuple[list[Picture], list[Hint]]]:
+    """The frames from search to search, with the hints for the last. Another thread prepares the next run."""
+
+    def read(count: int) -> tuple[list[Picture], list[Hint]]:
+        run = [looker.picture(image) for image in islice(images, count)]
+        return run, looker.hints(run[-1]) if run else []
+
+    with ThreadPoolExecutor(1) as reader:
+        ready = read(1)
+        while ready[0]:
+            upcoming = reader.submit(read, SEARCH_EVERY)
+            yield ready
+            ready = upcoming.result()
 
 
 def _sure(looks: list[Look]) -> int:
@@ -57,7 +71,7 @@ def _carried(looker: Looker, look: Look, fields: FlowFields, frame: int) -> Plac
 def _follow_back(looker: Looker, look: Look, pictures: list[Picture], frames: list[list[Look]]) -> None:
     """Add the subject to the earlier `frames`, as far back as it is to be seen and is not seen better already."""
     for frame in reversed(range(len(frames))):
-        look = looker.settle(pictures[frame], look.placement)
+        look = looker.settle(pictures[frame], look.placement, look.support)
         frames[frame] = looker.distinct([*frames[frame], look])
         if not any(look is kept for kept in frames[frame]):
             return

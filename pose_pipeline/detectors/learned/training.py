@@ -19,6 +19,7 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.learned.backbone import fetch_weights, quantised_backbone
 from pose_pipeline.detectors.learned.body import Body, looks_alike_mirrored, measure_body
 from pose_pipeline.detectors.learned.examples import Examples, Scene
+from pose_pipeline.detectors.learned.finding import Finder
 from pose_pipeline.detectors.learned.head import Pass, Weights, new_head
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_slope, finder_slope
 from pose_pipeline.detectors.learned.model import LearnedModel
@@ -67,16 +68,18 @@ def train(
     `turns` says whether subjects turn freely in the image; by default the labels tell.
     """
     skeleton, rng = labelled.skeleton, np.random.default_rng(seed)
-    poses = np.concatenate([_subjects(image) for image in labelled.images])
-    if not len(poses):
+    images = [image for image in labelled.images if len(_subjects(image))]
+    if not images:
         raise UserError("the labels hold no subject to learn from")
+    poses = np.concatenate([_subjects(image) for image in images])
     pretrained = fetch_weights(backbone)
     body = measure_body(poses, turns)
-    scenes = _read_scenes(labelled.images, body, rng, progress)
+    scenes = _read_scenes(images, body, rng, progress)
     examples = Examples(scenes, body, skeleton.mirrored if looks_alike_mirrored(poses, body, skeleton) else None)
     samples = [_batch(example, 4, rng)[0] for example in (examples.close_up, examples.overview) * 6]
     graph = quantised_backbone(pretrained, samples)
-    teach = partial(_teach, open_session(graph, threads=1), effort=effort, rng=rng, progress=progress)
+    session = open_session(graph, threads=1)
+    teach = partial(_teach, session, effort=effort, rng=rng, progress=progress)
     finding = Lesson(
         "Learning to find subjects",
         examples.overview,
@@ -97,8 +100,10 @@ def train(
         bias=np.full(len(skeleton) + 1, -5.0),
         placed=True,
     )
+    finder = teach(finding)
+    examples.add_decoys(Finder(session, finder, body, examples.channels))
     springs = _springs(body.aligned(poses) / CLOSE_UP_STRIDE, skeleton)
-    return LearnedModel(skeleton, body, examples.channels, graph, teach(finding), teach(placing), springs).to_file()
+    return LearnedModel(skeleton, body, examples.channels, graph, finder, teach(placing), springs).to_file()
 
 
 def _subjects(image: LabelledImage) -> Complexes:
@@ -115,7 +120,7 @@ def _read_scenes(
     held_bytes = 0
     for done, index in enumerate(wanted):
         picture = Picture.in_own_colours(images[index].load())
-        held_bytes += picture.forget_finer_than(body.step_px * body.size_range[0] * 0.9)
+        held_bytes += picture.forget_finer_than(body.finest_step_px)
         if held_bytes > IMAGE_MEMORY_BYTES:  # reservoir sampling: every image is as likely to stay
             if (slot := rng.integers(done + 1)) < len(scenes):
                 scenes[slot] = Scene(picture, _subjects(images[index]))

@@ -26,16 +26,24 @@ def as_pairs(points: Complexes) -> Floats:
 
 @dataclass(frozen=True)
 class View:
-    """Crop point z shows image point `origin + step * z`. |step| is image pixels per crop pixel."""
+    """Crop point z shows image point `origin + step * z + skew * conj(z)`, which can be any affine map."""
 
     origin: complex
     step: complex
+    skew: complex = 0
 
     def to_image(self, points: Any) -> Any:
-        return self.origin + self.step * points
+        return self.origin + self.step * points + self.skew * np.conj(points)
 
     def to_crop(self, points: Any) -> Any:
-        return (points - self.origin) / self.step
+        offsets = points - self.origin
+        return (self.step.conjugate() * offsets - self.skew * np.conj(offsets)) / (
+            abs(self.step) ** 2 - abs(self.skew) ** 2
+        )
+
+    def mirrored(self) -> "View":
+        """The view that shows of an image what this one shows of its mirror image about x = 0."""
+        return View(-self.origin.conjugate(), -self.skew.conjugate(), -self.step.conjugate())
 
 
 class Picture:
@@ -55,9 +63,8 @@ class Picture:
 
     def crop(self, view: View, shape: Shape, channels: int) -> Image:
         """(height, width, channels) pixels; grey where the view leaves the image."""
-        level = max(level_for(abs(view.step)), min(self._levels))
-        origin, step = view.origin / 2**level, view.step / 2**level
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+        level = max(level_for(max(abs(view.step), abs(view.skew))), min(self._levels))
+        matrix = as_pairs(np.array([view.step + view.skew, 1j * (view.step - view.skew), view.origin])).T / 2**level
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels: Any = cv2.warpAffine(
             self._level(level), matrix, shape[::-1], flags=flags, borderValue=[OUTSIDE_GREY] * 3
