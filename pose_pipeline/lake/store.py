@@ -42,7 +42,7 @@ class Lake:
         return Path(self.location(table, clip))
 
     def location(self, table: str, clip: str) -> str:
-        """The file as text. Planning a large study asks for tens of thousands, and a `Path` costs more than a `stat`."""
+        """The file as text. A large study's plan asks for thousands, and a `Path` costs more than a `stat`."""
         return f"{self.root}/{table}/clip={clip}/data.parquet"
 
     def identity(self, table: str, clip: str) -> tuple[int, int, int] | None:

@@ -9,7 +9,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.orchestration.assets import PROGRESS
 from pose_pipeline.orchestration.definitions import build_definitions
-from pose_pipeline.orchestration.instance import open_instance, prepare_home
+from pose_pipeline.orchestration.instance import open_instance, prepare_home, spare_the_disk
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import THREADS_TAG, Names
 from pose_pipeline.pipeline.study import Study
@@ -19,6 +19,7 @@ class InProcessRuns:
     def __init__(self, folder: Path, progress: Progress) -> None:
         self._names = Names.of(folder, "")
         PROGRESS.set(progress)
+        spare_the_disk()
 
     def execute(self, key: str, threads: int) -> str | None:
         """Update one clip, and return why that failed, if it did."""

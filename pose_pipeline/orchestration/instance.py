@@ -1,24 +1,33 @@
 """The Dagster instance that `run` and `ui` share, kept inside the study."""
 
+import re
+import sqlite3
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
+import sqlalchemy
 import yaml
 
 from pose_pipeline.core.files import replacing
 from pose_pipeline.core.threads import cores
+from pose_pipeline.pipeline.clip import clip_key
 from pose_pipeline.pipeline.study import Study
 
 
 def prepare_home(study: Study) -> Path:
     """The instance's folder, with its settings written and its databases made."""
     home = study.state_folder / "dagster"
+    if re.search(r"\?|%[0-9A-Fa-f]{2}", str(home)):  # Dagster puts the path in a URL without escaping it.
+        home = Path.home() / ".cache" / "pose-pipeline" / clip_key(f"{study.folder}.study")
     settings = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
         "concurrency": {"runs": {"max_concurrent_runs": cores()}},
         "python_logs": {"python_log_level": "WARNING"},
         "run_monitoring": {"enabled": True},
+        "run_queue": {"max_user_code_failure_retries": 3},  # A laptop that slept finds its code server gone.
         "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
         # Capturing a step's output starts helper processes for every clip, and the steps print nothing.
         "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
@@ -35,3 +44,26 @@ def prepare_home(study: Study) -> Path:
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
+
+
+def spare_the_disk() -> None:
+    """Make this process's SQLite writes cheap. Call it only in a process of our own.
+
+    Dagster opens and closes a database for each event, which waits for the disk three times; that is most of a short
+    clip's run. With one connection left open, closing the others costs nothing. A power cut can then lose the last
+    events of the run history, but cannot damage it.
+    """
+
+    @lru_cache(maxsize=8)
+    def hold_open(file: str) -> sqlite3.Connection:
+        held = sqlite3.connect(file, check_same_thread=False)
+        held.execute("PRAGMA schema_version").fetchall()
+        return held
+
+    @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
+    def on_connect(connection: Any, _: object) -> None:
+        if isinstance(connection, sqlite3.Connection) and connection.execute("PRAGMA journal_mode").fetchone() == (
+            "wal",
+        ):
+            connection.execute("PRAGMA synchronous = NORMAL")
+            hold_open(connection.execute("PRAGMA database_list").fetchone()[2])

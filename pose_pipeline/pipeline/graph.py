@@ -15,6 +15,7 @@ _MODULES = (
     "trajectories",
     "limb_sequences",
     "poses",
+    "doubtful_moments",
     "centres",
     "track_metrics",
     "zone_metrics",

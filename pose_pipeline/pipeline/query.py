@@ -40,7 +40,7 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
     connection, snapshot = open_study(study, wanted)
     with connection:
         doubtful = connection.execute(
-            "SELECT path, state, reason FROM clip_status WHERE state != 'complete' ORDER BY path"
+            "SELECT path, state, reason FROM clip_status WHERE state != 'complete' ORDER BY state, path"
         ).fetchall()
         try:
             result = connection.sql(query)  # None for a statement that has no rows, such as COPY.

@@ -56,7 +56,7 @@ class Stage:
     files: Callable[[Clip], Mapping[str, Sequence[Path]]] = lambda clip: {}
     """The files it reads, by role. Only their content counts, not their names."""
     needs_recording: bool = True
-    """False if it reads nothing under `recordings/`. It then follows new settings even after the recording is archived."""
+    """False if it reads nothing under `recordings/`. It then follows new settings after those are archived."""
 
     @property
     def name(self) -> str:

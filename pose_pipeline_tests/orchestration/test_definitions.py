@@ -1,5 +1,6 @@
 import os
 import shutil
+from itertools import pairwise
 
 import dagster as dg
 import pytest
@@ -42,7 +43,7 @@ def test_the_graph(study):
     specs = build_definitions(study, "").resolve_all_asset_specs()
     parents = {spec.key.path[0]: {dep.asset_key.path[0] for dep in spec.deps} for spec in specs}
     chain = ["recording", "frames", "flow_fields", "detections", "trajectories", "limb_sequences", "poses"]
-    assert all(parent in parents[child] for parent, child in zip(chain, chain[1:], strict=False))
+    assert all(parent in parents[child] for parent, child in pairwise(chain))
     assert parents["clips"] == {"frames"} and STAGES["poses"] in with_upstream(["track_metrics"])
     assert {spec.partitions_def.name for spec in specs if spec.key.path != ["recording"]} == {"clips"}
 

@@ -1,4 +1,6 @@
 import re
+import runpy
+from pathlib import Path
 
 import pytest
 
@@ -62,3 +64,8 @@ def test_recordings_override_key_by_key_in_order(tmp_path):
     chosen = [settings.for_recording(path) for path in ("b.mp4", "2024-01-05/b.mp4", "2024-01-05/[b].mp4")]
     assert [(each.flow.cell_px, each.flow.skip_still) for each in chosen] == [(16, False), (4, False), (32, False)]
     assert chosen[1].arena.circle is None
+
+
+def test_the_manual_lists_every_key():
+    writer = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "write_settings.py"))
+    assert writer["PAGE"].read_text(encoding="utf-8") == writer["page"](), "run python docs/write_settings.py"

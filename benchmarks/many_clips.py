@@ -1,0 +1,95 @@
+"""What a large study costs when there is nothing to do, and what each short clip costs beyond its own work."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import dagster as dg
+
+from benchmarks.common import OUT, command, new_study, print_table, seconds
+from pose_pipeline import build_definitions
+from pose_pipeline.core.threads import cores
+from pose_pipeline.demo.study import render_clip
+from pose_pipeline.lake.store import Stamp
+from pose_pipeline.orchestration.instance import open_instance, prepare_home
+from pose_pipeline.pipeline.graph import STAGES
+from pose_pipeline.pipeline.plan import plan_study
+from pose_pipeline.pipeline.record import Record
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.update import update_clip
+
+CLIPS = 2000
+SHORT_CLIPS = 20
+
+
+def study_of_copies(name: str, count: int) -> Path:
+    """`count` copies of a two-second clip and its predictions, fifty to a folder."""
+    video = OUT / "short" / "clip.mp4"
+    if not video.exists():
+        render_clip(video, seed=0, frames=60, size=(320, 240), labelled=False)
+    folder = new_study(name, {}, {"ingestion": {"settle_s": 0}})
+    for number in range(count):
+        copy = folder / "recordings" / f"day {number // 50}" / f"mouse {number}"
+        copy.parent.mkdir(exist_ok=True)
+        for suffix in (".mp4", ".csv"):
+            shutil.copy(video.with_suffix(suffix), copy.with_suffix(suffix))
+    return folder
+
+
+def compute_without_dagster(study: Study, keys: list[str]) -> None:
+    for key in keys:
+        for outcome in update_clip(study, key):
+            if outcome.error:
+                raise outcome.error
+
+
+def fill_lake(folder: Path) -> None:
+    """Compute one clip and copy its tables to the others, which are the same recording."""
+    study = Study(folder)
+    first, *others = plan_study(study)
+    compute_without_dagster(study, [first.key])
+    for plan in others:
+        for name, table in plan.tables.items():
+            if table.fingerprint == first.tables[name].fingerprint:
+                shutil.copytree(study.lake.file(name, first.key).parent, study.lake.file(name, plan.key).parent)
+            else:
+                rows = study.lake.open(name, first.key).read()
+                study.lake.write(STAGES[name].table, plan.key, [rows], Stamp(table.fingerprint, table.recipe))
+        Record(plan.path, True, "complete").write(study.lake, plan.key)
+    assert {plan.state for plan in plan_study(Study(folder))} == {"complete"}
+
+
+def tick_seconds(folder: Path) -> float:
+    definitions = build_definitions(folder, "")
+    with open_instance(prepare_home(Study(folder))) as instance:
+        context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
+        return seconds(lambda: definitions.resolve_sensor_def("ingest").evaluate_tick(context))
+
+
+def main(reuse: bool) -> None:
+    large = OUT / "studies" / "many"
+    rows = []
+    if not reuse:
+        study_of_copies("many", CLIPS)
+        rows.append(("a sensor tick that finds them all new", tick_seconds(large), 5))
+        fill_lake(large)
+    rows.append(("a sensor tick with nothing to do", tick_seconds(large), 5))
+    for name in ("status", "run"):
+        rows.append((f"`{name}` with nothing to do", seconds(lambda name=name: command(name, "--study", large), 2), 3))
+    print_table(f"A study of {CLIPS:,} clips", ("what", "seconds", "goal"), rows)
+
+    alone = Study(study_of_copies("short", SHORT_CLIPS + 1))
+    warm_up, *keys = alone.clips
+    compute_without_dagster(alone, [warm_up])
+    work = seconds(lambda: compute_without_dagster(alone, keys)) / SHORT_CLIPS
+    short = study_of_copies("short", SHORT_CLIPS)
+    through_run = seconds(lambda: command("run", "--study", short)) * cores() / SHORT_CLIPS
+    print_table(
+        f"{SHORT_CLIPS} two-second clips: seconds of one core for each",
+        ("its tables alone", "through `run`, start-up included", "overhead", "goal"),
+        [(work, through_run, through_run - work, 1.5)],
+    )
+
+
+if __name__ == "__main__":
+    main(reuse="--reuse" in sys.argv)
