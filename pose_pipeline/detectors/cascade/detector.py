@@ -1,14 +1,18 @@
 """Candidate poses from a cascade: one for every box, so that Pose-NMS can merge them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pose_pipeline.algorithms.ellipses import is_ellipse
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.detectors.cascade.boxes import BoxDetector
 from pose_pipeline.detectors.cascade.ferns import Ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, Picture, View
@@ -19,8 +23,8 @@ from pose_pipeline.detectors.options import DetectorOptions
 
 CANDIDATES = 200
 LEAST_MARGIN = -0.5
-MARGIN_SPREAD = 0.25
-"""The rise in margin that makes a subject, or one of its boxes, e times as likely."""
+SUBJECT_SPREAD, BOX_SPREAD = 0.25, 0.5
+"""The rise in margin that makes a subject e times as likely, and that which makes one of its boxes weigh e times more."""
 SAME_SUBJECT = 0.3
 """Boxes whose centres are within this many diameters are on one subject."""
 
@@ -33,6 +37,7 @@ class CascadeDetector:
     boxes: BoxDetector
     cascade: Cascade
     candidates: int = CANDIDATES
+    threads: int = 1
 
     def detect(self, image: Image) -> Candidates:
         picture = Picture(image)
@@ -44,9 +49,14 @@ class CascadeDetector:
         starts = (PATCH_CENTRE + boxes.gain[:, None] / zoom * self.cascade.mean).astype(np.complex64)
         shapes = centre + zoom * (self.cascade.refine(patches, starts) - PATCH_CENTRE)
         best = boxes.margin[(abs(centre - boxes.centre) < SAME_SUBJECT * abs(boxes.gain)).argmax(axis=1)]
-        belief = 1 / (1 + np.exp(-best / MARGIN_SPREAD))
-        weight = belief * np.exp((boxes.margin - best) / MARGIN_SPREAD)
+        belief = 1 / (1 + np.exp(-best / SUBJECT_SPREAD))
+        weight = belief * np.exp((boxes.margin - best) / BOX_SPREAD)
         return Candidates.of(to_points(shapes), confidence=belief[:, None], score=weight)
+
+    def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
+        # The matrices are too small for BLAS to gain from threads of its own.
+        with threadpool_limits(1):
+            yield from map_ahead(self.detect, images, self.threads)
 
     def to_file(self) -> ModelFile:
         arrays: dict[str, Any] = {"templates": self.boxes.templates, "biases": self.boxes.biases}
@@ -72,4 +82,5 @@ def load(model: ModelFile, options: DetectorOptions) -> CascadeDetector:
         BoxDetector(arrays["templates"], arrays["biases"], (smallest, largest)),
         Cascade(form, arrays["mean"], list(zip(probes, ferns, strict=True))),
         options.candidates or CANDIDATES,
+        options.threads,
     )

@@ -6,6 +6,7 @@ import pytest
 from pose_pipeline.algorithms.accuracy.keypoints import inter_ocular_error
 from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.detectors.cascade import box_training, regression, train
 from pose_pipeline.detectors.cascade.subjects import Subjects
 from pose_pipeline.detectors.loading import load_model
@@ -53,6 +54,16 @@ def test_landmarks_of_unseen_faces_are_far_better_than_the_mean_shape(faces, fac
 @pytest.mark.parametrize("size", [(240, 320), (8, 8), (1, 500)])
 def test_an_empty_picture_has_no_pose(face_model, size):
     assert len(load_model(face_model).detect(np.full((*size, 3), 128, np.uint8))) == 0
+
+
+def test_frames_on_two_threads_get_what_each_gets_alone(faces, face_model):
+    detector = load_model(face_model, DetectorOptions(threads=2))
+    images = [image.load() for image in faces.images[:4]]
+    images.insert(2, np.zeros((100, 100, 3), np.uint8))
+    for image, found in zip(images, detector.detect_video(images, FlowFields.empty()), strict=True):
+        alone = detector.detect(image)
+        np.testing.assert_array_equal(found.score, alone.score)
+        np.testing.assert_allclose(found.points[:1], alone.points[:1], atol=1)
 
 
 def test_options(faces, face_model):
