@@ -1,18 +1,15 @@
 """The labelled people, with the released part models' candidates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.common import DATA
 from benchmarks.papers.cache import cached, numbered
+from benchmarks.papers.recording import Recording
 from pose_pipeline.algorithms.flow import optical_flow
-from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
@@ -24,22 +21,6 @@ PEOPLE = DATA / "people"
 MOST_CANDIDATES = 900
 TRAINING_STRIDE = 3
 """Tuning uses every third of J-HMDB's training clips."""
-
-
-@dataclass(frozen=True)
-class Recording:
-    """A clip, or stills as its frames. The labels have the model's keypoints."""
-
-    name: str
-    skeleton: Skeleton
-    truth: Candidates
-    sip: Candidates
-    esip: Candidates | None = None
-    flow: FlowFields = NO_FLOW
-
-
-def best(candidates: Candidates, count: int) -> Candidates:
-    return candidates[candidates.rank < count]
 
 
 @cache
@@ -76,7 +57,7 @@ def _clip(name: str, video: Path, labels: Path) -> Recording:
 
     labelled = read_poses(labels)
     truth = _reordered(labelled.candidates, labelled.skeleton, detector.skeleton)
-    return Recording(name, detector.skeleton, truth, **cached(name, detect), flow=flow)
+    return Recording(name, detector.skeleton, truth, **cached(name, detect), flow=flow, other_labels=True)
 
 
 def _reordered(truth: Candidates, given: Skeleton, wanted: Skeleton) -> Candidates:

@@ -9,8 +9,9 @@ import numpy as np
 
 from benchmarks.common import DATA
 from benchmarks.papers.cache import cached, numbered
-from benchmarks.papers.people import Recording
+from benchmarks.papers.recording import Recording
 from pose_pipeline.algorithms.flow import optical_flow
+from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
@@ -48,7 +49,9 @@ def mice() -> Recording:
             before, unseen, after = np.split(np.array(labelled.images), [fold[0], fold[-1] + 1])
             yield from _detect(replace(labelled, images=(*before, *after)), (each.load() for each in unseen))
 
-    return Recording("mice", labelled.skeleton, _truth(labelled.images), **cached("mice", lambda: {"sip": numbered(folds())}))
+    return Recording(
+        "mice", labelled.skeleton, _truth(labelled.images), **cached("mice", lambda: {"sip": numbered(folds())})
+    )
 
 
 def flies(split: str) -> Recording:
@@ -56,7 +59,9 @@ def flies(split: str) -> Recording:
     video, reference, store = FLIES / "fly_clip.mp4", read_poses(FLIES / "demo-flies13-preds.slp"), FrameStore()
     start, stop = (450, 675) if split == "train" else (675, 1350)
     poses = reference.candidates
-    images = [LabelledImage(str(t), "flies", poses.between(t, t + 1).points, store.loader(video, t)) for t in range(stop)]
+    images = [
+        LabelledImage(str(t), "flies", poses.between(t, t + 1).points, store.loader(video, t)) for t in range(stop)
+    ]
     labelled = as_ellipses(LabelledSet(reference.skeleton, tuple(images)), ("head", "abdomen", "eyeL", "eyeR"))
     taught = replace(labelled, images=labelled.images[:start:FLY_STRIDE])
     greys = partial(_greys, start, stop)
@@ -69,7 +74,7 @@ def _greys(start: int, stop: int) -> Iterable[Image]:
 
 
 def _detect(taught: LabelledSet, images: Iterable[Image]) -> Iterable[Candidates]:
-    return map(load(train(taught), DetectorOptions()).detect, images)
+    return load(train(taught), DetectorOptions()).detect_video(images, NO_FLOW)
 
 
 def _truth(images: Sequence[LabelledImage]) -> Candidates:

@@ -24,7 +24,7 @@ from pose_pipeline.detectors.options import DetectorOptions
 CANDIDATES = 200
 LEAST_MARGIN = -0.5
 SUBJECT_SPREAD, BOX_SPREAD = 0.25, 0.5
-"""The rise in margin that makes a subject e times as likely, and that which makes one of its boxes weigh e times more."""
+"""The rises in margin that make a subject e times as likely, and one of its boxes e times as heavy."""
 SAME_SUBJECT = 0.3
 """Boxes whose centres are within this many diameters are on one subject."""
 
