@@ -53,10 +53,14 @@ def open_field():
     tracks = stored_tracks(study, "mouse.mp4", files[0].skeleton.keypoints)
     longest = tracks[:, np.isfinite(tracks).sum(axis=(0, 2, 3)).argmax()]
     others = [share_within_10_px(each, np.delete(networks, index, 0)) for index, each in enumerate(networks)]
+    # Where two networks take the head for the tail, the median lies in the middle of the body.
+    torn = distances(networks, np.median(networks, axis=0)).min(axis=0) > 30
     return [
         *summary(cost, errors),
         ("video: % within 10 px of four networks' median", share_within_10_px(longest, networks)),
         ("each network against the other three", f"{min(others):.1f} to {max(others):.1f}"),
+        ("% of points where that median is over 30 px from all four", 100 * float(torn.mean())),
+        ("% within 10 px at the other points", share_within_10_px(longest[~torn], networks[:, ~torn])),
         ("tracks", tracks.shape[1]),
         ("`run` from nothing, frames/s", len(tracks) / wall_s),
     ]

@@ -86,9 +86,6 @@ class OnnxDetector:
         for (x, y), appearance in claimed:
             own = replace(free, scores=free.scores.copy())
             own.scores[self._keypoints, 0, y, x] = appearance
-            anchor = appearance.argmax()  # holds the search to this subject
-            own.scores[anchor] = -np.inf
-            own.scores[anchor, 0, y[anchor], x[anchor]] = appearance[anchor]
             searched = own
             if following is not None:
                 chains = extremities(self._limbs, tree, range(len(tree)))

@@ -11,8 +11,12 @@ from pose_pipeline.detectors.learned.views import Complexes, Shape, View, as_com
 
 CLOSE_UP_LENGTH_PX = 128
 LONGEST_CLOSE_UP_PX = 300
+SMALLEST_CLOSE_UP_PX = 80
 CLOSE_UP_MARGIN_PX = 14
-SHORTEST_LENGTH_PX = 24  # also the length of a subject with a single keypoint
+MOST_MAGNIFIED = 2.5
+FINDER_LENGTH_PX = 56
+SHORTEST_LENGTH_PX = 24
+UNKNOWN_LENGTH_PX = 96  # of a subject with a single keypoint
 POSTURE_SPREAD = 0.12  # how much the log of a subject's apparent size varies by posture alone
 UPRIGHT_WITHIN = np.radians(45)
 UPRIGHT_SHARE = 0.88
@@ -48,6 +52,11 @@ class Body:
     def finest_step_px(self) -> float:
         """No close-up has a use for finer detail than this."""
         return self.step_px * self.size_range[0]
+
+    @property
+    def finder_step_px(self) -> float:
+        """Image pixels per pixel of the finder's copy, which is always coarser than a close-up."""
+        return max(self.length_px / FINDER_LENGTH_PX, 1.6 * self.step_px)
 
     def scaled(self, factor: float) -> "Body":
         """The same subject in images where it is `factor` times as long."""
@@ -111,12 +120,12 @@ def measure_body(poses: Complexes, turns: bool | None = None) -> Body:
     lengths = np.array([np.nanmax(abs(pose[:, None] - pose)) for pose in poses])
     counts = np.isfinite(poses).sum(axis=1)
     whole = counts >= np.median(counts)
-    length_px = max(float(np.median(lengths[whole])), SHORTEST_LENGTH_PX)
+    length_px = max(float(np.median(lengths[whole])) or UNKNOWN_LENGTH_PX, SHORTEST_LENGTH_PX)
     typical = poses[np.lexsort((abs(lengths - length_px), -counts))[0]]
     # A larger subject has more detail to show, so it is not shrunk in full.
     shown_px = min(CLOSE_UP_LENGTH_PX * max(length_px / CLOSE_UP_LENGTH_PX, 1) ** 0.5, LONGEST_CLOSE_UP_PX)
     shape = np.nan_to_num(typical - np.nanmean(typical))
-    body = Body(shape, np.isfinite(typical) * 1.0, length_px, length_px / shown_px, turns=True)
+    body = Body(shape, np.isfinite(typical) * 1.0, length_px, max(length_px / shown_px, 1 / MOST_MAGNIFIED), turns=True)
     if turns is None:
         turns = not _stays_upright(poses[whole], body)
     body = _with_mean_shape(poses, replace(body, turns=turns))
@@ -137,7 +146,7 @@ def looks_alike_mirrored(poses: Complexes, body: Body, skeleton: Skeleton) -> bo
 def _stays_upright(poses: Complexes, body: Body) -> bool:
     """Whether nearly all poses have one heading, or its mirror image, as a subject seen from the side has."""
     facing_either_way = (poses, -poses.conj())
-    headings = np.array([[body.place(pose).gain for pose in facing] for facing in facing_either_way])
+    headings = np.array([[body.place(pose).gain for pose in facing] for facing in facing_either_way], complex)
     headings /= abs(headings)
     near = [(abs(np.angle(headings / heading)) < UPRIGHT_WITHIN).any(axis=0).mean() for heading in headings[0, :200]]
     return bool(max(near) >= UPRIGHT_SHARE)
@@ -172,7 +181,7 @@ def _with_close_up(poses: Complexes, body: Body) -> Body:
         high[1] = max(high[1], -low[1])
         low[1] = -high[1]
     sides = np.ceil((high - low + 2 * CLOSE_UP_MARGIN_PX) / 16) * 16
-    width, height = np.clip(sides, 80, 1.6 * LONGEST_CLOSE_UP_PX).astype(int).tolist()
+    width, height = np.clip(sides, SMALLEST_CLOSE_UP_PX, 1.6 * LONGEST_CLOSE_UP_PX).astype(int).tolist()
     centre = complex(width - 4, height - 4) / 2 - complex(*(low + high)) / 2
     return replace(body, close_up=(height, width), close_up_centre=centre)
 

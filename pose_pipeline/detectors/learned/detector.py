@@ -22,6 +22,8 @@ from pose_pipeline.detectors.parts.nbest import n_best
 from pose_pipeline.detectors.parts.tree import PartTree
 
 UNDISPUTED = 0.95
+SLACK = 0.1
+SLACK_COST = 2.0
 DUMMY_WEIGHT = 0.1
 PEAK_CELL_SHARE = 0.1  # about what a keypoint's best cell holds of its probability
 
@@ -36,12 +38,7 @@ class LearnedDetector:
     def __init__(self, model: LearnedModel, options: DetectorOptions) -> None:
         self.skeleton, self.options = model.skeleton, options
         self._looker = Looker(model, model.body.scaled(1 / (options.enlarge or 1)))
-        children = np.array(model.skeleton.top_down[1:], int)
-        offset, stiffness = model.springs[children].transpose(1, 0, 2)
-        bias = np.zeros((len(children), 1))
-        self._tree = PartTree.of(
-            self.skeleton.parents, part=children, type=0, offset=offset, stiffness=stiffness, bias=bias
-        )
+        self._tree = _tree(model)
         self._keypoints = np.arange(len(self.skeleton))
         self._extremities = extremities(self.skeleton, self._tree, range(len(self.skeleton)))
 
@@ -98,6 +95,20 @@ class LearnedDetector:
             return as_pairs(successor.view.to_crop(there)) - points
 
         return with_dummy_pose(self._tree, self._extremities, maps, _score_maps(successor), motion, DUMMY_WEIGHT)
+
+
+def _tree(model: LearnedModel) -> PartTree:
+    """Each keypoint has a second, slack spring, so that a posture that the labels lack costs only so much."""
+    children = np.array(model.skeleton.top_down[1:], int)
+    offset, stiffness = model.springs[children].transpose(1, 0, 2)
+    return PartTree.of(
+        model.skeleton.parents,
+        part=np.tile(children, 2),
+        type=0,
+        offset=np.concatenate([offset, offset]),
+        stiffness=np.concatenate([stiffness, stiffness * SLACK]),
+        bias=np.repeat([[0], [-SLACK_COST]], len(children), axis=0),
+    )
 
 
 def _score_maps(look: Look) -> ScoreMaps:

@@ -10,7 +10,6 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.detectors.learned.body import Body, Placement
 from pose_pipeline.detectors.learned.finding import Finder
-from pose_pipeline.detectors.learned.maps import FINDER_LENGTH_PX
 from pose_pipeline.detectors.learned.views import Complexes, Picture, Shape, View
 
 FINDER_CROP = (128, 128)
@@ -73,7 +72,7 @@ class Examples:
         anchor = subjects[rng.integers(len(subjects))]
         turn = rng.uniform(-np.pi, np.pi) if body.turns and rng.random() < 0.7 else rng.normal(0, TURN_RADIANS / 2)
         gain = abs(anchor.gain) * np.exp(rng.uniform(-0.4, 0.4) + 1j * turn)
-        step = gain * body.length_px / FINDER_LENGTH_PX
+        step = gain * body.finder_step_px
         if rng.random() < 0.6:
             origin = anchor.centre - step * complex(*rng.uniform(0.1, 0.9, 2) * FINDER_CROP)
         else:

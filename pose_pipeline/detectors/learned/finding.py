@@ -11,7 +11,7 @@ from pose_pipeline.core.limits import check_limit
 from pose_pipeline.detectors.heatmaps import centre_of_mass
 from pose_pipeline.detectors.learned.body import Body, Placement
 from pose_pipeline.detectors.learned.head import Pass, Weights
-from pose_pipeline.detectors.learned.maps import FINDER_LENGTH_PX, FINDER_STRIDE, finder_gains
+from pose_pipeline.detectors.learned.maps import FINDER_STRIDE, finder_gains
 from pose_pipeline.detectors.learned.views import Picture, View, as_complex
 
 LARGEST_OVERVIEW_PIXELS = 4608**2
@@ -41,7 +41,7 @@ class Finder:
 
     def _hints_at(self, picture: Picture, scale: float, faintest: float) -> list[Hint]:
         length_px = scale * self.body.length_px
-        view = View(0, length_px / FINDER_LENGTH_PX)
+        view = View(0, scale * self.body.finder_step_px)
         rows, columns = (int(np.ceil(side / abs(view.step) / 16)) * 16 for side in picture.shape)
         source = "a {1} × {0} image, searched for subjects {2:.0f} px long".format(*picture.shape, length_px)
         check_limit(source, "pixels to search", rows * columns, LARGEST_OVERVIEW_PIXELS)

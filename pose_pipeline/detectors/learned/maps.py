@@ -10,11 +10,11 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.detectors.learned.views import Complexes
 
-FINDER_LENGTH_PX = 56  # of a subject, as the finder sees it
 FINDER_STRIDE = 8
 CLOSE_UP_STRIDE = 4
 FINDER_SIGMA_CELLS = 0.8
 CLOSE_UP_SIGMA_CELLS = 0.8
+PRESENCE_WEIGHT = 0.2  # of the last map, against all the keypoints together
 
 
 def bumps(cells: Complexes, rows: int, columns: int, sigma: float) -> Floats:
@@ -48,7 +48,7 @@ def close_up_slope(maps: Floats, points: list[Complexes]) -> Floats:
     target = bumps(cells, rows, columns, CLOSE_UP_SIGMA_CELLS)
     target *= inside[..., None, None] / target.sum(axis=(2, 3), keepdims=True)
     weight = np.repeat(inside[:, -1:] / np.float32(count - 1), count, axis=1)
-    weight[:, -1] = 0.2
+    weight[:, -1] = PRESENCE_WEIGHT
     slope = (np.exp(log_probabilities(maps)) - target) * weight[..., None, None]
     return np.ascontiguousarray(slope.transpose(0, 2, 3, 1), maps.dtype)
 

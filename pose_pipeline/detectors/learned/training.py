@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from onnxruntime import InferenceSession
-from threadpoolctl import threadpool_limits
 
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.core.threads import libraries_limited_to
 from pose_pipeline.detectors.learned.backbone import fetch_weights, quantised_backbone
 from pose_pipeline.detectors.learned.body import Body, looks_alike_mirrored, measure_body
 from pose_pipeline.detectors.learned.examples import Examples, Scene
@@ -153,7 +153,7 @@ def _teach(
         return attempt.gradients(lesson.slope(attempt.maps, truths))
 
     generators = rng.spawn(SHARDS)
-    with threadpool_limits(1), ThreadPoolExecutor(SHARDS) as pool:
+    with libraries_limited_to(1), ThreadPoolExecutor(SHARDS) as pool:
         for step in range(steps):
             shards = list(pool.map(gradients, generators))
             totals = (sum(shard[name] for shard in shards) for name in shards[0])
