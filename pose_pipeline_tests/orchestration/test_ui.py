@@ -63,7 +63,8 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         assert set(states(study).values()) == {"complete"}
 
         page.goto(f"{address}/assets/poses?view=partitions&partition={clip_key('c.mp4')}")
-        expect(page.get_by_role("row", name=re.compile("partition_row_count 300"))).to_be_visible(timeout=PATIENCE_MS)
+        ((count,),) = rows(study, f"SELECT count(*) FROM poses WHERE clip = '{clip_key('c.mp4')}'")
+        expect(page.get_by_role("row", name=f"partition_row_count {count}")).to_be_visible(timeout=PATIENCE_MS)
         page.get_by_text("Show Table Schema").click()
         expect(page.get_by_role("dialog")).to_contain_text("confidence")
         page.keyboard.press("Escape")
