@@ -5,9 +5,7 @@
 --   start_s, end_s          From the start of the first to the end of the last.
 --   duration_s              The time between them.
 WITH outlines AS NOT MATERIALIZED (
-    SELECT clip, frame, track, list(x) AS xs, list(y) AS ys, min(x) AS x0, max(x) AS x1, min(y) AS y0, max(y) AS y1
-    FROM poses
-    GROUP BY clip, frame, track
+    SELECT *, list_min(xs) AS x0, list_max(xs) AS x1, list_min(ys) AS y0, list_max(ys) AS y1 FROM pose_lists
 ),
 touching AS (
     SELECT clip, frame, one.track, other

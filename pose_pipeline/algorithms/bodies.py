@@ -20,25 +20,30 @@ def body_centres(points: Floats) -> Floats:
     seen = np.isfinite(points[..., 0])
     if not seen.any():
         return np.full((len(points), 2), np.nan)
+    if seen.all():
+        return points.mean(axis=1)
     shared_step = np.nan_to_num(_mean_of_seen(np.diff(points, axis=0)))
-    carrier = np.concatenate([np.zeros((1, 2)), np.cumsum(shared_step, axis=0)]) @ (1, 1j)
+    carrier = np.concatenate([np.zeros((1, 2)), np.cumsum(shared_step, axis=0)])
     pose = np.arange(len(points))
     offsets = [
-        np.interp(pose, pose[when], path[when] @ (1, 1j) - carrier[when])
+        [np.interp(pose, pose[when], offset[when]) for offset in (path - carrier).T]
         for path, when in zip(points.swapaxes(0, 1), seen.T, strict=True)
         if when.any()
     ]
-    centres = carrier + np.mean(offsets, axis=0)
-    return np.stack([centres.real, centres.imag], axis=-1)
+    return carrier + np.mean(offsets, axis=0).T
 
 
-def spans(points: Floats) -> Floats:
-    """(T,) from the keypoint furthest out to the one furthest from that: the body's length. NaN for a single point."""
+def body_lengths(points: Floats, back: int | None = None, front: int | None = None) -> Floats:
+    """(T,) from `back` to `front`, or for a pose without both, between its outermost points. NaN for a single point."""
     end = _mean_of_seen(points)
     for _ in range(2):
         reach = np.nan_to_num(np.linalg.norm(points - end[:, None], axis=-1), nan=-1)
         end = points[np.arange(len(points)), reach.argmax(axis=1)]
-    return np.where(reach.max(axis=1) > 0, reach.max(axis=1), np.nan)
+    span = np.where(reach.max(axis=1) > 0, reach.max(axis=1), np.nan)
+    if back is None or front is None:
+        return span
+    length = np.linalg.norm(points[:, front] - points[:, back], axis=-1)
+    return np.where(np.isnan(length), span, length)
 
 
 def jitter(points: Floats, frame: Ints) -> Floats:

@@ -9,11 +9,14 @@ from pose_pipeline.core.errors import UserError
 
 _COMMANDS = (
     "demo",
+    "example",
     "init",
     "run",
     "status",
     "ui",
     "sql",
+    "draw",
+    "report",
     "pick_frames",
     "train",
     "predict",

@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,16 +31,31 @@ def sql(
     study: StudyOption = HERE,
 ) -> None:
     """Query the study's tables."""
-    from pose_pipeline.pipeline.query import LIST_VIEWS, consistent_query
+    from pose_pipeline.pipeline.query import consistent_query
 
-    with consistent_query(study, query or LIST_VIEWS) as answer:
-        {Format.table: _print_table, Format.csv: _print_csv, Format.json: _print_json}[format](answer.rows)
+    show = {Format.table: _print_table, Format.csv: _print_csv, Format.json: _print_json}[format]
+    if not query:
+        show(_views(study))
+        return say('\nFor the columns of one: pose-pipeline sql "DESCRIBE track_metrics"')
+    with consistent_query(study, query) as answer:
+        show(answer.rows)
     for note in answer.notes:
         say(f"note: {note}")
     for path, state, reason in answer.doubtful[:_CLIPS_NAMED]:
         say(f"note: {path} is {state.replace('source_missing', 'without its source')}: {reason}")
     if len(answer.doubtful) > _CLIPS_NAMED:
         say(f"note: {counted(len(answer.doubtful), 'clip')} in all are not complete; see the view clip_status")
+
+
+def _views(folder: Path) -> "pa.RecordBatchReader":
+    import pyarrow as pa
+
+    from pose_pipeline.pipeline.catalogue import catalogue
+    from pose_pipeline.pipeline.study import Study
+
+    entries = catalogue(Study(folder).sql)
+    listed = [{"name": each.name, "kind": each.kind, "holds": each.purpose.replace("`", "")} for each in entries]
+    return pa.Table.from_pylist(listed).to_reader()
 
 
 def _rows(batch: "pa.RecordBatch") -> list[tuple[Any, ...]]:

@@ -64,6 +64,10 @@ _EVALUATION_SETTINGS = SettingsView(
 )
 
 
+def px_per_mm(clip: ClipContext) -> float | None:
+    return clip.metadata.px_per_mm or clip.settings.px_per_mm
+
+
 def _zone_rows(clip: ClipContext) -> Iterator[Sequence[object]]:
     for name, zone in clip.settings.zones.items():
         yield name, zone.kind, *zone.bounds, [x for x, _ in zone.corners], [y for _, y in zone.corners]
@@ -89,32 +93,41 @@ _SCALES = SettingsView(
         "A row per recording: what turns its pixels into millimetres.",
         (Column("px_per_mm", "DOUBLE", "From `metadata.csv`, or else from `pose.yaml`; NULL if from neither."),),
     ),
-    lambda clip: [(clip.metadata.px_per_mm or clip.settings.px_per_mm,)],
+    lambda clip: [(px_per_mm(clip),)],
 )
 
 
-def _analysis_view(name: str, row: Callable[[ClipContext], Sequence[object]], *columns: str) -> SettingsView:
+def _analysis_view(name: str, row: Callable[[ClipContext], Sequence[object]], **meanings: str) -> SettingsView:
     """Each kind of metric has its own, so that changing one threshold makes no other metric stale."""
-    typed = tuple(Column(each, "VARCHAR" if each.endswith("unit") else "DOUBLE", "") for each in columns)
-    return SettingsView(
-        Table(name, "A row per recording: settings under `analysis:`.", typed), lambda clip: [row(clip)]
+    columns = tuple(
+        Column(key, "VARCHAR" if key.endswith("unit") else "DOUBLE", text) for key, text in meanings.items()
     )
+    description = f"A row per recording: the {name.replace('_', ' ')} under `analysis:`."
+    return SettingsView(Table(name, description, columns), lambda clip: [row(clip)])
 
 
 _ANALYSIS = (
     _analysis_view(
         "immobility_settings",
         lambda clip: (*quantity((given := clip.settings.analysis).immobile_speed, "/s"), given.immobile_s),
-        *("immobile_speed", "immobile_unit", "immobile_s"),
+        immobile_speed="Slower than this is still.",
+        immobile_unit="Its unit, a second: `px`, `mm` or `bodies`.",
+        immobile_s="The shortest bout.",
     ),
     _analysis_view(
         "pair_settings",
         lambda clip: (*quantity((given := clip.settings.analysis).contact_distance), given.contact_s, given.facing_deg),
-        *("contact_distance", "contact_unit", "contact_s", "facing_deg"),
+        contact_distance="Keypoints this near touch.",
+        contact_unit="Its unit: `px`, `mm` or `bodies`.",
+        contact_s="The shortest bout.",
+        facing_deg="The largest bearing that counts as facing.",
     ),
-    _analysis_view("dwell_settings", lambda clip: (clip.settings.analysis.dwell_s,), "dwell_s"),
+    _analysis_view("dwell_settings", lambda clip: [clip.settings.analysis.dwell_s], dwell_s="The shortest stay."),
     _analysis_view(
-        "bin_settings", lambda clip: (clip.settings.analysis.bin_s, clip.metadata.start_s or 0), "bin_s", "origin_s"
+        "bin_settings",
+        lambda clip: (clip.settings.analysis.bin_s, clip.metadata.start_s or 0),
+        bin_s="The length of a bin.",
+        origin_s="Where the first starts: the recording's `start_s`, or 0.",
     ),
 )
 

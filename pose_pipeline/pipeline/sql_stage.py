@@ -1,9 +1,10 @@
 """A stage whose table is a SQL file's result for one clip, stored so that queries across clips stay quick."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -14,8 +15,10 @@ from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
 from pose_pipeline.pipeline.stage import Stage, Work
 
-_MEMORY = "160MB"
-"""Past this, DuckDB sorts and joins on disk, so a long clip takes no more memory than a short one."""
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_MEMORY_LIMITS = ("160MB", "640MB")
 
 
 def sql_stage(table: Table, inputs: tuple[str, ...], only_with: str | None = None) -> Stage:
@@ -55,13 +58,25 @@ def sql_stage(table: Table, inputs: tuple[str, ...], only_with: str | None = Non
         )
         with TemporaryDirectory() as spill, open_views([*sources, *views]) as connection:
             # One thread, since sums of floats then come out the same every time.
-            connection.execute(
-                f"SET threads = 1; SET memory_limit = '{_MEMORY}'; SET temp_directory = {literal(spill)}"
-            )
+            connection.execute(f"SET threads = 1; SET temp_directory = {literal(spill)}")
             try:
-                batches = connection.sql(f"SELECT {columns} FROM {identifier(table.name)}").to_arrow_reader()
-                yield from map(pa.table, batches)
+                yield _within_memory(connection, f"SELECT {columns} FROM {identifier(table.name)}")
             except duckdb.Error as error:
                 raise UserError(f"{views[-1].file}: {error}") from error
 
-    return Stage(table, 1, compute, inputs=inputs, settings=settings, files=files)
+    return Stage(table, 1, compute, inputs=inputs, settings=settings, files=files, needs_recording=False)
+
+
+def _within_memory(connection: "DuckDBPyConnection", query: str) -> pa.Table:
+    """Past its limit DuckDB sorts and joins on disk, so a long clip takes little more memory than a short one.
+
+    Some joins cannot make do with so little, and get more.
+    """
+    import duckdb
+
+    for limit in _MEMORY_LIMITS:
+        connection.execute(f"SET memory_limit = '{limit}'")
+        with suppress(duckdb.OutOfMemoryException):
+            return connection.sql(query).to_arrow_table()
+    connection.execute("RESET memory_limit")
+    return connection.sql(query).to_arrow_table()

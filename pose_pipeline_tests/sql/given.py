@@ -49,7 +49,7 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
         for name in ("frames", "clips", "skeletons", "poses", "centres", "track_metrics", "zone_metrics"):
             stage = STAGES[name]
             rows = tables.get(name) or stage.compute(Work(clip, study.lake, stage.inputs))
-            study.lake.write(stage.table, key, rows, Stamp("given", facts=facts) if name == "frames" else Stamp())
+            study.lake.write(stage.table, key, rows, Stamp(facts=facts))
         Record(clip.path, True, "complete").write(study.lake, key)
         clip.video.unlink()  # The tables stand alone, as those of an archived recording do.
     return folder

@@ -127,7 +127,8 @@ def test_one_follows_another_and_touches_it(tmp_path):
     tracks = {"a": walker(np.full(10, 10.0)), "b": walker(10 + gap), "c": beside}
     with connect(given_study(tmp_path, {"a.mp4": tracks}, px_per_mm=2)) as study:
         assert study.sql(
-            "SELECT other, distance_px, distance_mm, bearing_deg, facing FROM pairs WHERE frame = 1 AND track = 'a' ORDER BY 1"
+            "SELECT other, distance_px, distance_mm, bearing_deg, facing FROM pairs "
+            "WHERE frame = 1 AND track = 'a' ORDER BY 1"
         ).fetchall() == [("b", 40, 20, 0, True), ("c", 40, 20, 90, False)]
         assert study.sql("SELECT * EXCLUDE (clip) FROM contact_bouts").fetchall() == [
             approx(("a", "b", 2, 4, 0.2, 0.5, 0.3))

@@ -43,6 +43,14 @@ class Shape(Section):
             return (left, top), (right, top), (right, bottom), (left, bottom)
         return self.polygon or ()
 
+    @property
+    def outline(self) -> Floats:
+        """(N, 2) points to draw it by."""
+        if self.circle:
+            angle = np.linspace(0, 2 * np.pi, 96, endpoint=False)
+            return self.circle[:2] + self.circle[2] * np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+        return np.array(self.corners)
+
     def contains(self, points: Floats) -> Bools:
         """Which of the (..., 2) points lie inside. A missing point does not."""
         x, y = points[..., 0], points[..., 1]

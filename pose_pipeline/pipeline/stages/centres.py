@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from pose_pipeline.algorithms.bodies import body_centres, body_ends, jitter, spans
+from pose_pipeline.algorithms.bodies import body_centres, body_ends, body_lengths, jitter
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.table import FRAME, TIME, TRACK, Column, Columns, Table, X, Y, numbered
@@ -24,7 +24,7 @@ TABLE = Table(
         Column("step_px", "FLOAT", "How far the centre has moved since the frame before; NULL after a gap."),
         Column("step_s", "DOUBLE", "The real time that the step took; NULL after a gap."),
         Column("heading_deg", "FLOAT", "From back to front: 0 is right and 90 is down. NULL if either is missing."),
-        Column("span_px", "FLOAT", "The distance between the pose's outermost keypoints."),
+        Column("length_px", "FLOAT", "From nose to tail base, or failing such names between the outermost keypoints."),
         Column("jitter_px", "FLOAT", "Its keypoints' mean distance from midway between the frames on either side."),
         Column("points", "SMALLINT", "How many keypoints the pose has."),
         Column("repaired", "SMALLINT", "How many of them are repaired."),
@@ -42,7 +42,8 @@ def compute(work: Work) -> Iterator[Columns]:
     duration_s = np.diff(time_s, append=time_s[-1] + 1 / frames.facts["fps"])
     keypoints = work.open("skeletons").read(["keypoint"])[0].to_pylist()
     core = _indices("centre", analysis.centre or keypoints, keypoints)
-    back, front = _indices("heading", analysis.heading, keypoints) if analysis.heading else body_ends(keypoints)
+    ends = body_ends(keypoints)
+    back, front = _indices("heading", analysis.heading, keypoints) if analysis.heading else ends
     at_seam: dict[str, Floats] = {}
     for start in range(0, len(time_s), WINDOW_FRAMES):
         stop = start + WINDOW_FRAMES
@@ -67,7 +68,7 @@ def compute(work: Work) -> Iterator[Columns]:
                 "step_px": np.where(stepped, np.hypot(*np.diff(centre, axis=0, prepend=centre[:1]).T), np.nan),
                 "step_s": np.where(stepped, duration_s[frame - 1], np.nan),
                 "heading_deg": _heading(centre if back is None else points[:, back], points, front),
-                "span_px": spans(points),
+                "length_px": body_lengths(points, *ends),
                 "jitter_px": jitter(points, frame),
                 "points": np.isfinite(points[..., 0]).sum(axis=1),
             } | {name: (origin == code).sum(axis=1) for code, name in enumerate(_MARKED)}
@@ -106,8 +107,9 @@ def _indices(key: str, names: Sequence[str], keypoints: list[str]) -> list[int]:
 
 STAGE = Stage(
     TABLE,
-    1,
+    2,
     compute,
     inputs=("frames", "skeletons", "poses"),
     settings=lambda clip: {"analysis": clip.settings.analysis.model_dump(include={"centre", "heading"})},
+    needs_recording=False,
 )

@@ -1,0 +1,35 @@
+"""`pose-pipeline report`: the study in pictures."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pose_pipeline.cli.shared import HERE, StudyOption, progress_bar, say
+
+
+def report(
+    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Compare groups by this column of metadata.csv. May be repeated."),
+    ] = None,
+    videos: Annotated[bool, typer.Option(help="Draw an overlay video for each clip.")] = True,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Absent: report/ in the study.")
+    ] = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Write an HTML report with group comparisons, and an overlay video for each clip."""
+    from pose_pipeline.pipeline.study import Study
+    from pose_pipeline.report.study_report import write_report
+
+    opened = Study(study)
+    chosen = {key for name in clips or () for key in opened.keys_of(name)}
+    folder = out or opened.folder / "report"
+    with progress_bar() as progress:
+        keys = [key for key in opened.paths if key in chosen or not chosen]
+        problems = write_report(opened, folder, keys, by or (), videos, progress)
+    for note in (*opened.notes, *problems):
+        say(f"note: {note}")
+    print(folder.resolve() / "index.html")

@@ -1,0 +1,1 @@
+"""Pictures of a study: the report, the overlay videos, and the page for drawing zones."""

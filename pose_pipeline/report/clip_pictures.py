@@ -1,0 +1,121 @@
+"""The pictures of one clip: where its subjects went, how fast, and what tracking did to the raw points."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pose_pipeline.core.arrays import Bools, Floats, Image
+from pose_pipeline.lake.table import numbered
+from pose_pipeline.pipeline.settings_views import px_per_mm
+from pose_pipeline.report import charts
+from pose_pipeline.report.html import jpeg_uri
+from pose_pipeline.report.scene import Scene, colour, rgb
+
+_PICTURE_PX = 640
+_OCCUPANCY_CELLS = 96
+_TRACE_POINTS = 600
+_EXCERPT_FRAMES = 120
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    track: str
+    keypoint: str
+    chart: bytes
+
+
+class ClipPictures:
+    """Each picture is made when the page asks for it, so only one clip's are held at a time."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        rows = scene.open("centres").read(["frame", "time_s", "track", "x", "y", "duration_s", "step_px", "step_s"])
+        self._track = numbered(rows["track"], scene.tracks)
+        self._centres = {name: np.asarray(rows[name]) for name in rows.column_names if name != "track"}
+        self._size = scene.fitted(_PICTURE_PX)
+        self._backdrop = cv2.resize(scene.backdrop(), self._size, interpolation=cv2.INTER_AREA)
+        self._places = (np.stack([rows["x"], rows["y"]], axis=-1) + 0.5) * np.divide(self._size, scene.size) - 0.5
+
+    def trajectories(self) -> str:
+        canvas = self._backdrop.copy()
+        for track in range(len(self._scene.tracks)):
+            own = self._track == track
+            after_gap = np.flatnonzero(np.isnan(self._centres["step_px"][own]))[1:]
+            lines = np.split(np.rint(self._places[own] * 16).astype(np.int32), after_gap)
+            thickness = 2 if own.sum() < 5000 else 1
+            cv2.polylines(canvas, lines, False, rgb(colour(track)), thickness, cv2.LINE_AA, 4)
+        return jpeg_uri(np.asarray(canvas, np.uint8), 85)
+
+    def occupancy(self) -> str:
+        """Time spent in each place by all tracks. The colour goes by its square root, so that passing through shows."""
+        columns, rows = self._scene.fitted(_OCCUPANCY_CELLS)
+        (width, height), (x, y) = self._size, self._places.T
+        cells = np.histogram2d(y, x, (rows, columns), [(0, height), (0, width)], weights=self._centres["duration_s"])[0]
+        spent = cv2.resize(cv2.GaussianBlur(cells, (0, 0), 1.3), self._size, interpolation=cv2.INTER_CUBIC)
+        # One long rest would leave everywhere else dark, so the brightest colour is for the top of the visited places.
+        visited = spent[spent > spent.max() / 1000]
+        level = np.sqrt(np.clip(spent / (np.quantile(visited, 0.985) if len(visited) else 1), 0, 1))
+        heat = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+        cover = np.clip(0.7 + level, 0, 1)[..., None]
+        blended: Image = (self._backdrop * (1 - cover) + heat * cover).astype(np.uint8)
+        return jpeg_uri(blended)
+
+    def speeds(self) -> bytes:
+        """A long clip's are averaged over short stretches."""
+        scale, (start, stop) = px_per_mm(self._scene.clip), self._scene.facts["analysed"]
+        stretch = (self._centres["frame"] - start) // -(-(stop - start) // _TRACE_POINTS)
+        lines = {}
+        for track in range(len(self._scene.tracks)):
+            own = (self._track == track) & np.isfinite(self._centres["step_s"])
+            count, time_s, step_px, step_s = (
+                np.bincount(stretch[own], values[own])
+                for values in (np.ones(len(own)), *(self._centres[name] for name in ("time_s", "step_px", "step_s")))
+            )
+            with np.errstate(invalid="ignore"):
+                lines[track] = time_s / count, step_px / step_s / (scale or 1)
+        return charts.traces(lines, f"speed ({'mm' if scale else 'px'}/s)")
+
+    def excerpt(self) -> Excerpt:
+        """The stretch, track and keypoint with the most repairs: the hardest test of the result."""
+        scene = self._scene
+        counts = scene.open("centres").read(["repaired", "filled"])
+        weight = np.asarray(counts["repaired"]) + 0.1 * np.asarray(counts["filled"]) + 1e-3
+        cells, cell = np.unique(
+            self._centres["frame"] // _EXCERPT_FRAMES * len(scene.tracks) + self._track, return_inverse=True
+        )
+        stretch, track = divmod(int(cells[np.bincount(cell, weight).argmax()]), len(scene.tracks))
+        start = stretch * _EXCERPT_FRAMES
+        keypoints = scene.open("skeletons").read(["keypoint"])[0].to_pylist()
+        final, marked = self._final(start, track, keypoints)
+        keypoint = int((marked.sum(axis=0) + 1e-3 * np.isfinite(final[..., 0]).sum(axis=0)).argmax())
+        time_s = np.asarray(scene.open("frames").between(start, start + _EXCERPT_FRAMES, ["time_s"])["time_s"])
+        shown = np.s_[: len(time_s), keypoint]
+        raw = self._raw(start, final, keypoints)
+        chart = charts.raw_and_final(time_s, raw[shown], final[shown], marked[shown], track)
+        return Excerpt(scene.tracks[track], keypoints[keypoint], chart)
+
+    def _final(self, start: int, track: int, keypoints: list[str]) -> tuple[Floats, Bools]:
+        """(T, K, 2) points, and which of the (T, K) are repaired or filled."""
+        rows = self._scene.open("poses").between(start, start + _EXCERPT_FRAMES)
+        rows = rows.filter(numbered(rows["track"], self._scene.tracks) == track)
+        points = np.full((_EXCERPT_FRAMES, len(keypoints), 2), np.nan)
+        marked = np.zeros(points.shape[:2], bool)
+        cell = np.asarray(rows["frame"]) - start, numbered(rows["keypoint"], keypoints)
+        points[cell], marked[cell] = np.stack([rows["x"], rows["y"]], -1), numbered(rows["origin"], ["detected"]) < 0
+        return points, marked
+
+    def _raw(self, start: int, final: Floats, keypoints: list[str]) -> Floats:
+        """(T, K, 2): in each frame, the detector's best pose among those that lie on this subject."""
+        rows = self._scene.open("detections").between(start, start + _EXCERPT_FRAMES)
+        rows = rows.filter(numbered(rows["source"], ["detector"]) == 0)
+        poses, pose = np.unique(np.stack([rows["frame"], rows["candidate"]], -1), axis=0, return_inverse=True)
+        points = np.full((len(poses), *final.shape[1:]), np.nan)
+        points[pose, numbered(rows["keypoint"], keypoints)] = np.stack([rows["x"], rows["y"]], axis=-1)
+        frame = poses[:, 0] - start
+        apart = np.ma.masked_invalid(np.linalg.norm(points - final[frame], axis=-1)).min(axis=1).filled(np.inf)
+        extent = np.nanmax(np.linalg.norm(final - final[:, :1], axis=-1), initial=20)
+        raw = np.full(final.shape, np.nan)
+        for each in np.flatnonzero(apart < extent / 4)[::-1]:
+            raw[frame[each]] = points[each]
+        return raw

@@ -1,0 +1,43 @@
+"""Pages that need nothing but themselves: templates that escape all text, and pictures as data."""
+
+import base64
+from pathlib import Path
+
+import cv2
+import jinja2
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.files import replacing
+
+
+def svg_uri(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
+def jpeg_uri(picture: Image, quality: int = 80) -> str:
+    encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(encoded.tobytes()).decode()
+
+
+def write_page(file: Path, template: str, **content: object) -> None:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "pages"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(figure=_figure, percent=_percent, svg=svg_uri)
+    with replacing(file) as partial:
+        pages.get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
+
+
+def _figure(value: float | None) -> str:
+    """Three significant digits, or the whole number."""
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"

@@ -1,0 +1,116 @@
+"""The report: one page for the study, its figures as files, and an overlay video for each clip."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.pipeline.connection import open_study
+from pose_pipeline.pipeline.settings_views import px_per_mm
+from pose_pipeline.pipeline.stages.doubtful_moments import REASONS
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.report import charts, groups
+from pose_pipeline.report.clip_pictures import ClipPictures
+from pose_pipeline.report.html import write_page
+from pose_pipeline.report.overlay import update_overlay
+from pose_pipeline.report.scene import MARKED, Scene, colour
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_BY_CLIP = {
+    "quality": "FROM clip_quality JOIN (SELECT clip, duration_s FROM clips) USING (clip)",
+    "status": "FROM clip_status",
+    "tracks": "FROM track_metrics ORDER BY track",
+    "zones": "FROM zone_metrics ORDER BY zone = 'elsewhere', zone, track",
+    "failed_checks": "FROM checks WHERE NOT passed",
+    "moments": "FROM doubtful_moments ORDER BY start_frame",
+    "groups": "FROM track_groups WHERE level IS NOT NULL",
+}
+
+
+def write_report(
+    study: Study,
+    folder: Path,
+    keys: Sequence[str],
+    by: Sequence[str] = (),
+    videos: bool = True,
+    progress: Progress = silent,
+) -> list[str]:
+    """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns why any video could not be made."""
+    connection, snapshot = open_study(study)
+    with connection, charts.styled():
+        tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
+        scenes = {key: Scene(study.clip(key), snapshot.lake) for key in keys if tables["tracks"][key]}
+        if not any(tables["quality"][key] for key in keys):
+            raise UserError("there is nothing to report yet; `pose-pipeline run` makes the tables")
+        unit = "mm" if all(px_per_mm(scene.clip) for scene in scenes.values()) else "px"
+        factors = groups.factors(connection, by)
+        compared = {factor: list(groups.comparisons(connection, factor, keys, unit)) for factor in factors}
+        _write_figures(folder / "figures", [each for listed in compared.values() for each in listed])
+        problems = _write_videos(list(scenes.values()), folder / "videos", progress) if videos else {}
+        clips: list[dict[str, Any]] = [
+            {name: rows[key] for name, rows in tables.items()}
+            | {"key": key, "path": study.paths[key], "scene": scenes.get(key), "video_problem": problems.get(key)}
+            for key in keys
+        ]
+
+        def pictured() -> Iterator[dict[str, Any]]:
+            for done, clip in enumerate(clips):
+                progress("Drawing clips", done, len(clips))
+                yield clip | {"pictures": clip["scene"] and ClipPictures(clip["scene"])}
+
+        write_page(
+            folder / "index.html",
+            "report.html",
+            title=study.folder.name,
+            notes=study.notes,
+            unit=unit,
+            compared=compared,
+            clips=clips,
+            pictured=pictured(),
+            videos=videos,
+            colour=colour,
+            marked=MARKED,
+            reasons=REASONS,
+        )
+    return list(problems.values())
+
+
+def _by_clip(connection: "DuckDBPyConnection", query: str) -> dict[str, Any]:
+    result, rows = connection.sql(query), defaultdict(list)
+    for values in result.fetchall():
+        row = dict(zip(result.columns, values, strict=True))
+        rows[row["clip"]].append(row)
+    return rows
+
+
+def _write_figures(folder: Path, compared: Sequence[groups.Comparison]) -> None:
+    for comparison in compared:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / comparison.file_name).write_bytes(comparison.chart)
+
+
+def _write_videos(scenes: Sequence[Scene], folder: Path, progress: Progress) -> dict[str, str]:
+    def write(scene: Scene) -> str | None:
+        try:
+            update_overlay(scene, folder / f"{scene.clip.key}.mp4")
+        except UserError as error:
+            return str(error)
+        return None
+
+    problems = {}
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    try:
+        progress("Drawing videos", 0, len(scenes))
+        for done, (scene, problem) in enumerate(zip(scenes, pool.map(write, scenes), strict=True), 1):
+            progress("Drawing videos", done, len(scenes))
+            if problem:
+                problems[scene.clip.key] = problem
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return problems
