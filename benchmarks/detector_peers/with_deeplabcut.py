@@ -12,7 +12,6 @@ from budget import main, within_budget
 RATE = 5e-4
 SETTINGS = {
     "model.backbone.model_name": "resnet18.tv_in1k",
-    "model.backbone.freeze_bn_stats": True,
     "model.backbone_output_channels": 512,
     "model.heads.bodypart.heatmap_config.channels": [512, 4],
     "model.heads.bodypart.locref_config.channels": [512, 8],

@@ -88,7 +88,7 @@ class HeatmapNetwork:
         pixels = cv2.resize(
             pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         )
-        canvas = np.zeros((1, size[1], size[0], 1 if self._channels == 1 else 3), np.float32)
+        canvas: Any = np.zeros((1, size[1], size[0], 1 if self._channels == 1 else 3), np.float32)
         canvas[0, : pixels.shape[0], : pixels.shape[1]] = np.atleast_3d(pixels)
         canvas = (canvas - np.array(self._form.mean, np.float32)) / np.array(self._form.std, np.float32)
         batch = canvas.transpose(0, 3, 1, 2) if self._channels_first else canvas

@@ -131,8 +131,8 @@ class ResNetGraph:
         return real
 
     def rounded_constant(self, values: Floats, step: Floats, dtype: type) -> str:
-        rounded = np.rint(values.T / step).T.astype(dtype)
-        parts = (rounded, step, np.zeros(len(step), dtype))
+        rounded: Any = np.rint(values.T / step).T.astype(dtype)
+        parts: Any = (rounded, step, np.zeros(len(step), dtype))
         return self.node("DequantizeLinear", [self.constant(part) for part in parts], axis=0)
 
     def constant(self, values: Any) -> str:

@@ -109,10 +109,13 @@ class Body:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Body":
-        shape, steadiness = as_complex(np.array(stored["shape"])), np.array(stored["steadiness"])
-        pairs = {name: tuple(stored[name]) for name in ("size_range", "close_up")}
-        centre = complex(*stored["close_up_centre"])
-        return cls(**(stored | pairs | {"shape": shape, "steadiness": steadiness, "close_up_centre": centre}))
+        fields: dict[str, Any] = stored | {name: tuple(stored[name]) for name in ("size_range", "close_up")}
+        fields.update(
+            shape=as_complex(np.array(stored["shape"])),
+            steadiness=np.array(stored["steadiness"]),
+            close_up_centre=complex(*stored["close_up_centre"]),
+        )
+        return cls(**fields)
 
 
 def measure_body(poses: Complexes, turns: bool | None = None) -> Body:

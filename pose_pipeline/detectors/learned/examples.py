@@ -32,7 +32,7 @@ class Scene:
 class Examples:
     def __init__(self, scenes: Sequence[Scene], body: Body, mirrored: Sequence[int] | None) -> None:
         """`mirrored` renames the keypoints in a mirror image; None if mirror images are not to be used."""
-        self._scenes, self._body, self._mirrored = scenes, body, mirrored
+        self._scenes, self._body, self._mirrored = list(scenes), body, mirrored
         self.channels = 1 if all(scene.picture.grey for scene in scenes) else 3
         self._decoys: list[tuple[Scene, Placement]] = []
 
