@@ -43,7 +43,7 @@ class LookBook:
     def add(self, tracklet: Ints, frame: Ints, descriptions: Floats) -> None:
         if self._sums is None:
             self._sums = np.zeros((len(self._tracklets), 2, descriptions.shape[1], 2), np.float32)
-        half = (frame > self._tracklets.frames[tracklet].mean(axis=1)).astype(int)
+        half = (frame > self._tracklets.frames[tracklet, ::2].mean(axis=1)).astype(int)
         np.add.at(self._sums, (tracklet, half), np.stack([np.nan_to_num(descriptions), np.isfinite(descriptions)], -1))
 
     def looks(self) -> "Looks | None":
@@ -54,10 +54,10 @@ class LookBook:
         with np.errstate(invalid="ignore"):
             halves, means = total / counts, total.sum(axis=1) / counts.sum(axis=1)
         samples = counts.sum(axis=1).max(axis=1)
-        solid = np.flatnonzero((samples >= 4) & (each.evidence > 0))
+        solid = np.flatnonzero((samples >= 2) & (each.evidence > 0))
         one, other = pairs_by_frame(*[each.frames[solid, 0] // LONGEST] * 2)
         one, other = solid[one], solid[other]
-        together = (one < other) & (each.frames[other, 0] <= each.frames[one, 1])
+        together = (one < other) & (each.frames[other, 0] <= each.frames[one, -1])
         if not together.any():
             return None
         # The median of a squared normal is 0.455 of its variance. Looks drift, so the halves understate the spread.
@@ -66,7 +66,7 @@ class LookBook:
         telling = between > 2 * within
         if not telling.any():
             return None
-        return Looks(means[:, telling], samples * (0.25 + 0.75 * each.apart), within[telling], between[telling])
+        return Looks(means[:, telling], samples * (0.5 + 0.5 * each.apart), within[telling], between[telling])
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Looks:
         # The dimensions are far from independent.
         total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -MOST_EVIDENCE, MOST_EVIDENCE)
         samples = np.minimum(looks[..., -1], self.samples[tracklet])
-        return total * samples / (samples + 2)
+        return total * samples / (samples + 0.5)
 
     def updated(self, looks: Floats, tracklet: int) -> Floats:
         old, samples = np.where(looks[:, -1:] > 0, looks[:, :-1], np.nan), looks[:, -1:] + self.samples[tracklet]

@@ -6,10 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import centres, extents, lengths, pairs_by_frame, pose_distances
+from pose_pipeline.algorithms.geometry import (
+    centres,
+    extents,
+    has_points,
+    known_quantile,
+    lengths,
+    pairs_by_frame,
+    pose_distances,
+)
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import FlowSource
+from pose_pipeline.core.flow import FlowFields, FlowSource
 from pose_pipeline.core.skeleton import Skeleton
 
 WINDOW = 1024
@@ -34,6 +42,16 @@ class Footage:
     images: Callable[[], Iterable[Callable[[], Image]]] | None = None
     """Starts reading the frames; each is converted only if it is called."""
     window: int = WINDOW
+
+    @classmethod
+    def of(cls, candidates: Candidates, skeleton: Skeleton, flow: FlowFields, time_s: Floats) -> "Footage":
+        """A clip that is held in memory."""
+
+        def numbered(start: int, stop: int) -> tuple[Candidates, Ints]:
+            return (found := candidates.between(start, stop)), found.rank
+
+        size = int(flow.steps.shape[2] * flow.cell_px), int(flow.steps.shape[1] * flow.cell_px)
+        return cls(numbered, flow, skeleton, time_s, 0, len(time_s), size if len(flow) else None)
 
     def windows(self) -> Iterator[tuple[int, int]]:
         """Runs of frames of equal length, so that the last is not too short to estimate anything from."""
@@ -61,10 +79,32 @@ class Scales:
     """Below this, the detector does not believe its own point."""
     n_best: bool
     """Whether a detector gives many candidates for each subject."""
+    widest_px: float = 1e9
+    """Keypoints farther apart than this are not on one body."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
         return np.clip(extents(points), 0.7 * self.size_px, 2 * self.size_px)
+
+    def parted(self, candidates: Candidates) -> Candidates:
+        """The candidates, with keypoints that are far from the rest of their pose as a candidate of their own.
+
+        A detector that groups keypoints sometimes joins one subject's head to another's body.
+        """
+        rows = np.flatnonzero(extents(self.believed(candidates).points) > self.widest_px)
+        if not len(rows):
+            return candidates
+        wide = candidates[rows]
+        offset = lengths(wide.points - known_quantile(wide.points, 0.5, axis=1)[:, None])
+        anchor = wide.points[np.arange(len(wide)), np.nanargmin(offset, axis=1)]
+        far = lengths(wide.points - anchor[:, None]) > self.widest_px / 2
+        halves = [candidates[np.delete(np.arange(len(candidates)), rows)]]
+        for own in (~far, far):
+            share = (wide.confidence * own).sum(axis=1) / np.maximum(wide.confidence.sum(axis=1), 1e-6)
+            points = np.where(own[..., None], wide.points, np.float32(np.nan))
+            half = replace(wide, points=points, confidence=wide.confidence * own, pinned=wide.pinned & own)
+            halves.append(replace(half, score=wide.score * share)[has_points(points)])
+        return Candidates.concatenate(halves)
 
     def believed(self, candidates: Candidates) -> Candidates:
         """The candidates, with the points that are not believed missing. A pose may be left with none."""
@@ -84,14 +124,22 @@ def measure_scales(footage: Footage, least_confidence: float | None = None) -> S
     if not len(sample):
         return Scales(1.0, 1.0, least_confidence or 0.0, n_best=False)
     best = sample[sample.rank == 0]
-    sure_score = float(np.quantile(best.score, 0.9))
+    top = max(float(np.quantile(best.score, 0.95)), 1e-6)
     if least_confidence is None:
-        least_confidence = float(np.clip(0.3 * np.quantile(best.confidence.max(axis=1), 0.9), 0.05, None))
-    scales = Scales(1.0, max(sure_score, 1e-6), least_confidence, n_best=False)
-    good = scales.believed(sample[sample.score >= 0.7 * sure_score]).points
+        least_confidence = max(0.3 * _usual(sample.confidence, np.quantile(best.confidence.max(axis=1), 0.98)), 0.07)
+    scales = Scales(1.0, top, least_confidence, n_best=False)
+    good = scales.believed(sample[sample.score >= 0.6 * top]).points
     sizes = extents(good)[np.isfinite(good[..., 0]).sum(axis=1) > 1]
     size_px = max(float(np.median(sizes)), 1.0) if len(sizes) else _size_of_points(sample)
-    return replace(scales, size_px=size_px, n_best=_is_n_best(best, sample, size_px))
+    if _is_n_best(best, sample, size_px):
+        return replace(scales, size_px=size_px, n_best=True)
+    widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
+    return replace(scales, size_px=size_px, sure_score=max(_usual(sample.score, top), 1e-6), widest_px=widest_px)
+
+
+def _usual(values: Floats, top: float) -> float:
+    """The median, leaving out what is so far below the `top` that it stands for hidden points or absent subjects."""
+    return float(np.median(values[values >= min(0.3 * top, values.max())]))
 
 
 def _every(candidates: Candidates, stride: int) -> Candidates:

@@ -31,14 +31,20 @@ def has_points(points: Floats) -> Bools:
     return np.asarray(np.isfinite(points[..., 0]).any(axis=-1))
 
 
+def _by_keypoint(points: Floats) -> Floats:
+    """(K, 2, ...) NumPy reduces a leading axis several times faster than one beside a last axis of two."""
+    return np.ascontiguousarray(np.moveaxis(points, (-2, -1), (0, 1)))
+
+
 def centres(points: Floats) -> Floats:
     """(..., 2) of (..., K, 2)."""
-    return known_mean(points, axis=-2)
+    return np.moveaxis(known_mean(_by_keypoint(points), axis=0), 0, -1)
 
 
 def extents(points: Floats) -> Floats:
     """(...) the diagonal of the box around (..., K, 2) points."""
-    return lengths(np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2))
+    sides = _by_keypoint(points)
+    return np.hypot(*(np.fmax.reduce(sides) - np.fmin.reduce(sides)))
 
 
 def pose_distances(first: Floats, second: Floats, size_px: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pose_pipeline.algorithms.consensus import consensus
 from pose_pipeline.algorithms.ellipses import is_ellipse
 from pose_pipeline.algorithms.footage import Footage, Scales
 from pose_pipeline.algorithms.geometry import centres, least_of_each, lengths, pairs_by_frame, pose_distances
@@ -21,7 +22,7 @@ from pose_pipeline.core.skeleton import Skeleton
 MARGIN = 48
 REACH = 0.5
 LIMB_SCALE = 0.15
-AGREEMENT = 0.06
+N_BEST_AGREEMENT, ENSEMBLE_AGREEMENT = 0.06, 0.2
 """Shares of the subject's size: how far a track's candidates may be from it, the unit of limb mixing's lengths, and
 how near to the chosen point a detection must be to count as the same."""
 
@@ -36,9 +37,9 @@ def choose_limbs(
         if not len(centroids):
             continue
         candidates, number = footage.candidates(*wide)
+        # The file's identities have had their say, and from here the column carries each candidate's number.
+        candidates = scales.parted(replace(candidates, identity=number.astype(np.int32)))
         track = _owners(candidates, _across_gaps(centroids, footage.time_s, options.max_gap_s), scales)
-        # Past this point the file's identities have had their say, and the column carries each candidate's number.
-        candidates = replace(candidates, identity=number.astype(np.int32))
         chooser = _Chooser(footage.flow.window(*wide), footage.skeleton, scales, options)
         tracks = (centroids[rows] for rows in centroids.by_track())
         limbs = [chooser.limbs(candidates[track == own.track[0]], own) for own in tracks]
@@ -93,6 +94,8 @@ class _Chooser:
             score=score,
             source=Source.CENTROID,
         )
+        if self.scales.n_best and method == "mixing" and len(members):
+            centred = consensus(members, self.flow, size_px)
         offered = centred if method == "centroid" else members
         if method == "mixing":
             offered = Candidates.concatenate([propose(members, self.flow, self.skeleton), centred])
@@ -104,7 +107,8 @@ class _Chooser:
         swapped &= swapped[:, self.skeleton.mirrored]
         seen = mixed.points
         if method == "mixing":
-            seen, confidence = _detected_near(mixed, swapped, members, self.skeleton, AGREEMENT * size_px)
+            agreement = N_BEST_AGREEMENT if self.scales.n_best else ENSEMBLE_AGREEMENT
+            seen, confidence = _detected_near(mixed, swapped, members, self.skeleton, agreement * size_px)
         pinned = offered.pinned[row, keypoint] & (row >= 0)
         return Limbs(
             mixed.frame, np.full(len(row), centroids.track[0]), mixed.points, confidence, offered.points[row, parent],

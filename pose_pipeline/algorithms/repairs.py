@@ -8,7 +8,7 @@ from numba import njit
 
 from pose_pipeline.algorithms.geometry import known_mean, known_quantile, lengths
 from pose_pipeline.algorithms.motion import Grid, flow_at, frozen, grid_of, motion_at
-from pose_pipeline.algorithms.series import dots, running_largest
+from pose_pipeline.algorithms.series import dots, interpolated, running_max, running_sum
 from pose_pipeline.algorithms.viterbi import cheapest_path
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields
@@ -23,39 +23,54 @@ SWAP_COST = 0.3
 """For each frame in which a detector's labels are overruled."""
 LEAST_STEP = 0.015
 """Of the subject's size: steps this small are ordinary for any keypoint."""
+COHERENCE = 0.5
+"""Steps that correlate this well with their neighbours are motion."""
+RUN_COST = 4.0
+"""Of leaving out a run, besides its evidence."""
 REFERENCE_KEYPOINTS = 12
 
 
 def unexplained_steps(points: Floats, flow: FlowFields, start: int) -> Floats:
-    """(T, K, 2) each point's step to the next frame, less the flow; NaN in the last frame."""
-    carried = points + motion_at(flow, start + np.arange(len(points)), points)
-    return np.concatenate([points[1:], np.full_like(points[:1], np.nan)]) - carried
+    """(T, K, 2) each known point's step to the next frame, less the flow. A step across a gap is shared out."""
+    known = np.isfinite(points[..., 0])
+    steps = np.diff(interpolated(points, known), axis=0, append=np.full_like(points[:1], np.nan))
+    return steps - motion_at(flow, start + np.arange(len(points)), points) + 0 * points
 
 
 def ordinary_steps(steps: Floats, size_px: float) -> Floats:
     """(T, K) how long an unexplained step is when nothing is wrong.
 
-    It is larger where steps keep continuing each other, as those of a limb that beats unseen by the flow do. A
+    It is larger where steps continue each other, as those of a limb do that beats unseen by the flow.
+    """
+    length, glide = lengths(steps), _coherent_motion(np.nan_to_num(steps))
+    usual = np.fmax(np.fmin(known_quantile(length, 0.9), 4 * known_quantile(length, 0.7)), LEAST_STEP * size_px)
+    return np.maximum(np.maximum(usual, known_quantile(glide, 0.9)), 1.5 * glide)
+
+
+def _coherent_motion(steps: Floats) -> Floats:
+    """(T, K) the length of (T, K, 2) steps wherever they continue each other, and 0 elsewhere.
+
+    A step of any swing slower than a quarter of the frame rate points the way of its two neighbours together. A
     detector's errors do not: they go out and come back.
     """
-    length = lengths(steps)
-    usual = np.fmax(np.fmin(known_quantile(length, 0.9), 4 * known_quantile(length, 0.7)), LEAST_STEP * size_px)
-    continued = dots(steps, np.roll(steps, 1, axis=0)) / np.maximum(
-        np.maximum(length, np.roll(length, 1, axis=0)), 1e-6
+    around = np.roll(steps, 1, axis=0) + np.roll(steps, -1, axis=0)
+    energy, along, spread = (
+        running_sum(dots(*pair), 3, 3) for pair in ((steps, steps), (steps, around), (around, around))
     )
-    return np.maximum(usual, 2 * running_largest(np.nan_to_num(continued), reach=5, rank=4))
+    coherent = along > COHERENCE * np.sqrt(np.maximum(energy * spread, 0)) + 1e-6
+    return running_max(np.sqrt(np.maximum(energy, 0) / 7) * coherent, 3)
 
 
 def implausibility(points: Floats, size_px: float) -> Floats:
-    """(T, K) from 0 to 1: how unusual a point's distances to the other keypoints are for this track."""
+    """(T, K) from 0 to 1: how unusual, among these poses, a point's distances to some other keypoints are."""
     count = points.shape[1]
-    others = np.unique(np.linspace(0, count - 1, min(count, REFERENCE_KEYPOINTS)).astype(int))
-    x, y = points[..., 0], points[..., 1]
-    distance = np.sqrt((x[:, :, None] - x[:, None, others]) ** 2 + (y[:, :, None] - y[:, None, others]) ** 2)
-    distance[:, others, np.arange(len(others))] = np.nan
+    some = np.linspace(0, count - 1, min(count, REFERENCE_KEYPOINTS)).astype(int)
+    x, y = np.ascontiguousarray(np.moveaxis(points, -1, 0))
+    distance = np.sqrt((x[:, some, None] - x[:, None]) ** 2 + (y[:, some, None] - y[:, None]) ** 2)
+    distance[:, np.arange(len(some)), some] = np.nan
     low, high = (known_quantile(distance[:: len(points) // 128 + 1], share) for share in (0.2, 0.8))
     beyond = (np.abs(distance - (low + high) / 2) / (high - low + 0.03 * size_px) - 1) / 2
-    return np.nan_to_num(np.minimum(2 * known_mean(np.clip(beyond, 0, 1), axis=2), 1))
+    return np.nan_to_num(np.minimum(2 * known_mean(np.clip(beyond, 0, 1), axis=1), 1))
 
 
 def unswapped(
@@ -114,10 +129,10 @@ def inliers(points: Floats, weight: Floats, pinned: Bools, flow: FlowFields, sta
     known = np.isfinite(points[..., 0])
     steps = unexplained_steps(points, flow, start)
     ordinary = ordinary_steps(steps, size_px)
-    jumps = lengths(steps) > 2 * ordinary
+    jumps = (lengths(steps) > 2 * ordinary) & np.roll(known, -1, axis=0)
     evidence = np.where(pinned, 1e6, weight * (1 - 0.8 * implausibility(points, size_px)))
     cap = np.where(_leaps(points, steps, jumps, flow, start), LEAP_CAP, JUMP_CAP)
-    continues = np.isfinite(steps[..., 0]) & ~jumps
+    continues = np.isfinite(steps[..., 0]) & np.roll(known, -1, axis=0) & ~jumps
     opens = known & ~np.roll(continues, 1, axis=0)
     kept, total = np.zeros_like(known), np.cumsum(np.where(known, evidence, 0), axis=0, dtype=float)
     run_of = np.cumsum(opens, axis=0) - 1
@@ -138,8 +153,9 @@ def _leaps(points: Floats, steps: Floats, jumps: Bools, flow: FlowFields, start:
     leaps = np.zeros(len(points), bool)
     leaps[t] = known_mean(lengths(steps[t] - common[:, None]), axis=1) < 0.5 * lengths(common)
     if len(flow) and len(t):
-        before, during = (motion_at(flow, start + t + shift, points[t]) for shift in (-2, 0))
-        leaps[t] &= known_mean(lengths(during - before), axis=1) > 1
+        motion = motion_at(flow, start + np.arange(len(points)), points)
+        change = known_mean(lengths(motion - np.roll(motion, 2, axis=0)) + 0 * points[..., 0], axis=1)
+        leaps &= change > 0.3 + 3 * known_quantile(change, 0.5)
     return leaps
 
 
@@ -150,7 +166,8 @@ def _choose_runs(
 ) -> None:  # fmt: skip
     """Minimise Σ evidence of runs left out + Σ min(cap, ‖jump less flow‖ / ordinary step) between runs kept.
 
-    The cost of a jump is its length, so skipping the middle of a fast move saves nothing. `evidence` is cumulative.
+    The cost of a jump is its length, so skipping the middle of a fast move saves nothing. A frame in which the point
+    was missing allows one ordinary step. `evidence` is cumulative.
     """
     cost, previous = np.empty(len(first)), np.full(len(first), -1)
     for run in range(len(first)):
@@ -158,16 +175,17 @@ def _choose_runs(
     best, least = 0, np.inf
     for run in range(len(first)):
         t = last[run]
-        u, v = x[t, 0], x[t, 1]
+        u, v, unseen = x[t, 0], x[t, 1], 0
         for later in range(run + 1, len(first)):
-            gap = first[later] - last[run]
+            gap, unseen = first[later] - last[run], unseen + first[later] - last[later - 1] - 1
             price = cost[run] + evidence[later] - evidence[run + 1]
             if gap <= HORIZON:
                 while t < first[later]:
                     dx, dy = flow_at(grid, start + t, u, v)
                     u, v, t = u + dx, v + dy, t + 1
-                scale = max(ordinary[last[run]], ordinary[t]) * (1 + gap / 30)
-                price += min(np.hypot(x[t, 0] - u, x[t, 1] - v) / scale, cap[t - 1] if gap == 1 else JUMP_CAP)
+                jump = np.hypot(x[t, 0] - u, x[t, 1] - v) / max(ordinary[last[run]], ordinary[t])
+                jump = max(jump - gap / 4 - unseen, 0)
+                price += jump + RUN_COST if later > run + 1 else min(jump, cap[t - 1] if gap == 1 else JUMP_CAP)
             elif later > run + 1:
                 break
             if price < cost[later]:

@@ -1,7 +1,6 @@
 """Running operations along the first axis, which is time."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 
@@ -32,21 +31,27 @@ def interpolated(values: Floats, known: Bools) -> Floats:
 
 
 def running_sum(values: Floats, before: int, after: int) -> Floats:
-    total = np.concatenate([np.zeros((1, *values.shape[1:])), np.cumsum(values, axis=0, dtype=float)])
-    frame = np.arange(len(values))
-    return total[np.minimum(frame + after + 1, len(values))] - total[np.maximum(frame - before, 0)]
+    """From `before` frames back to `after` frames on; either may be negative."""
+    pad = max(abs(before), abs(after)) + 1
+    total = np.zeros((len(values) + 2 * pad, *values.shape[1:]))
+    total[pad:-pad] = values
+    np.cumsum(total, axis=0, out=total)
+    return total[pad + after :][: len(values)] - total[pad - before - 1 :][: len(values)]
 
 
-def running_mean(values: Floats, reach: int) -> Floats:
-    """The mean of the known values within `reach` frames; 0 if there are none."""
+def running_mean(values: Floats, before: int, after: int) -> Floats:
+    """Of the known values; NaN if there are none."""
     known = np.isfinite(values)
-    return running_sum(np.where(known, values, 0), reach, reach) / np.maximum(running_sum(known * 1.0, reach, reach), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return running_sum(np.where(known, values, 0), before, after) / running_sum(known * 1.0, before, after)
 
 
-def running_largest(values: Floats, reach: int, rank: int) -> Floats:
-    """The `rank`-th largest of (T, K) values within `reach` frames, counting from 1."""
-    padded = np.pad(values, ((reach, reach), (0, 0)), mode="symmetric")
-    return np.sort(sliding_window_view(padded, 2 * reach + 1, axis=0), axis=-1)[..., -rank]
+def running_max(values: Floats, reach: int) -> Floats:
+    largest = values.copy()
+    for shift in range(1, reach + 1):
+        np.maximum(largest[shift:], values[:-shift], out=largest[shift:])
+        np.maximum(largest[:-shift], values[shift:], out=largest[:-shift])
+    return largest
 
 
 def dots(first: Floats, second: Floats) -> Floats:

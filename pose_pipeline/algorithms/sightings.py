@@ -30,7 +30,7 @@ def sight(
     candidates: Candidates, flow: FlowFields, skeleton: Skeleton, scales: Scales, options: TrackingOptions
 ) -> Trajectories:
     """A row for each subject that has believed candidates in a frame. The track numbers hold only for a while."""
-    candidates = scales.believed(candidates)
+    candidates = scales.believed(scales.parted(candidates))
     candidates = candidates[has_points(candidates.points)]
     faintest = FAINTEST * scales.sure_score
     if options.merging != "pose_nms" or options.nms_overlap is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from pose_pipeline.algorithms import noise, repairs
-from pose_pipeline.algorithms.geometry import known_mean, known_quantile
+from pose_pipeline.algorithms.geometry import known_mean, known_quantile, lengths
 from pose_pipeline.algorithms.motion import NO_FLOW, frozen, has_flow, motion_at
 from pose_pipeline.algorithms.series import bridged, dots, interpolated, neighbours
 from pose_pipeline.algorithms.tracks import Origin
@@ -47,7 +47,8 @@ def smooth(
     least_confidence: float = 0.0,
     max_gap_s: float = 1.0,
     strength: float = 1.0,
-    repair: bool = True,
+    undo_swaps: bool = True,
+    drop_jumps: bool = True,
 ) -> Smoothed:
     """Repair, smooth and fill one track's (T, K, 2) points, which are NaN where missing and begin at frame `start`.
 
@@ -65,13 +66,13 @@ def smooth(
         given,
         np.where(given & (swapped if swapped is not None else False), skeleton.mirrored, own),
     )
-    if repair:
+    if undo_swaps:
         label = repairs.unswapped(_only(points, given), pinned, skeleton.mirror_pairs, flow, start, size_px)
         right = np.arange(len(points))[:, None], label
         points, confidence, believed, given_as = points[right], confidence[right], given[right], given_as[right]
     usual_confidence = np.fmax(known_quantile(np.where(believed, confidence, np.nan), 0.5), 1e-3)
     weight = np.clip(confidence / usual_confidence, 1e-3, 1)
-    if repair:
+    if drop_jumps:
         kept = repairs.inliers(_only(points, believed), weight, pinned, flow, start, size_px)
     before, after = neighbours(kept)
     anchored = (before >= 0) & (after < len(kept))
@@ -79,6 +80,9 @@ def smooth(
     doubted = present & ~believed & np.isfinite(points[..., 0])
     path, near = _solve(points, weight, kept, doubted, pinned, flow, start, strength)
     used = kept | (doubted & near)
+    # A guess that leaves the body is worse than none.
+    spread = lengths(path - known_quantile(_only(path, present), 0.5, axis=1)[:, None])
+    present &= used | ~(spread > 1.5 * known_quantile(np.where(kept, spread, np.nan), 0.9) + 0.25 * size_px)
     origin = np.where(used, Origin.DETECTED, Origin.FILLED).astype(np.int8)
     origin[(used & (given_as != own)) | (~used & (believed | given))] = Origin.REPAIRED
     confidence = np.where(used, confidence, interpolated(confidence, kept) / 2)
@@ -108,6 +112,9 @@ def _solve(
     if not kept.all():
         path = solve_chain(x, kept * 1e6, drift, np.ones(kept.shape))
         drift = motion_at(flow, frames, path) + body
+    at_middle = motion_at(flow, frames, known_quantile(path, 0.5, axis=1)[:, None])
+    blend = noise.FlowBlend.fit(path, kept, drift, at_middle)
+    drift = blend(drift, at_middle)
     steps = np.diff(path, axis=0, append=path[-1:] + drift[-1:]) - drift
     jitter = noise.jitter_variance(_only(steps, measured))
     stiffness = max(strength, 1e-9) * noise.LASTING_ERROR / noise.motion_variance(steps, drift, jitter, seen_by_flow)
@@ -117,7 +124,7 @@ def _solve(
         path = solve_chain(x, trust * closeness, drift, stiffness)
         miss = dots(x - path, x - path) / (GATE**2 * jitter + 1)
         closeness = (kept | doubted) / (1 + miss) ** 2
-        drift = motion_at(flow, frames, path) + body
+        drift = blend(motion_at(flow, frames, path) + body, at_middle)
     exact = pinned if strength else kept
     return np.where(exact[..., None], points, path), miss < 1
 

@@ -1,7 +1,7 @@
 """Who is there, from when to when: a whole clip's sightings, linked and given lasting identities."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -17,11 +17,14 @@ from pose_pipeline.core.arrays import Floats
 
 MARGIN = 16
 LEAST_STAY_S = 1.0
+SETTLED_CROWD = 0.1
+"""n subjects belong to the scene if they are seen together for this share of the time that any is."""
+HIDDEN = 3
 CLEAR_MARGIN = 6.0
 """If every tracklet's subject is this much likelier than any other, appearance could change nothing."""
 DOUBTFUL_MARGIN = 4.0
-LOOK_EVERY = 3
-"""Frames."""
+LOOK_EVERY = 4
+"""Frames; and each tracklet is looked at in its first and last."""
 
 
 class Shelf(Protocol):
@@ -41,9 +44,8 @@ class Subjects:
 
     def trajectories(self) -> Iterator[Trajectories]:
         """Window by window, the rows that belong to a subject, with the subject as their track."""
-        subject, _, margin, rival = astuple(self.identities)
-        rival = np.where((margin < DOUBTFUL_MARGIN) & (rival >= 0), subject[rival], -1)
-        rival[rival == subject] = -1
+        subject = self.identities.subject
+        rival = np.where(self.identities.margin < DOUBTFUL_MARGIN, self.identities.rival, -1)
         for rows in self.sightings:
             opens = rows.frame == self.tracklets.frames[rows.track, 0]
             named = replace(rows, track=subject[rows.track], rival=np.where(opens, rival[rows.track], -1))
@@ -51,17 +53,23 @@ class Subjects:
 
 
 def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, shelf: Shelf) -> Subjects:
-    linker = Linker(scales)
+    stay = max(min(footage.frames_in(LEAST_STAY_S), (footage.stop - footage.start) // 4), 1)
+    linker = Linker(scales, stay)
     for start, stop in footage.windows():
         wide = footage.widened(start, stop, MARGIN)
         flow = footage.flow.window(*wide)
         seen = sight(footage.candidates(*wide)[0], flow, footage.skeleton, scales, options).between(start, stop)
         shelf.append(replace(seen, track=linker.link(seen, flow)))
     tracklets = linker.tracklets
-    stay = min(footage.frames_in(LEAST_STAY_S), linker.crowd.max(initial=0) / 4)
-    scene = Scene(_bounds(footage, tracklets), linker.crowd, stay, options.count)
+    residents = options.count or max(int((linker.crowd > SETTLED_CROWD * linker.crowd.max(initial=0)).sum()), 1)
+    most = options.count or max(residents, linker.peak_crowd)
+    scene = Scene(_bounds(footage, tracklets), residents, most, bool(options.count), stay, footage.flow)
     identities = identify(tracklets, scene)
-    doubtful = (identities.margin[identities.subject >= 0] < CLEAR_MARGIN).any()
+    if not scene.closed and most > 1 and identities.has_traffic:
+        # Where subjects come and go, some are hidden behind others even when the most are seen.
+        scene = replace(scene, most=most + HIDDEN)
+        identities = identify(tracklets, scene)
+    doubtful = (identities.margin < CLEAR_MARGIN).any()
     if options.appearance and doubtful and (looks := _looks(footage, scales, tracklets, shelf)):
         identities = identify(tracklets, scene, looks)
     return Subjects(shelf, tracklets, identities)
@@ -78,7 +86,9 @@ def _looks(footage: Footage, scales: Scales, tracklets: Tracklets, sightings: It
     book = LookBook(tracklets)
     images = enumerate(footage.images()) if footage.images else None
     for rows in sightings:
-        rows = rows[rows.frame % LOOK_EVERY == 0]
+        rows = rows[
+            (rows.frame % LOOK_EVERY == 0) | (rows.frame[:, None] == tracklets.frames[rows.track, ::2]).any(axis=1)
+        ]
         if images is None:
             book.add(rows.track, rows.frame, describe(rows.points, footage.skeleton, scales.size_px, None))
             continue

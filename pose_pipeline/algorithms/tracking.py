@@ -1,7 +1,7 @@
 """From candidates to final poses. The pipeline's stages take the same steps, through tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,28 +41,20 @@ def track_poses(
     *,
     fps: float = 30.0,
     time_s: Floats | None = None,
-    images: Sequence[Image] | None = None,
+    images: Iterable[Image] | None = None,
     image_size: tuple[int, int] | None = None,
     window: int = WINDOW,
 ) -> Tracked:
     """Track a clip that fits in memory. `time_s` gives each frame's time, where `fps` is not enough.
 
-    With `images`, subjects are told apart by their colours too. `image_size` is (width, height), and says where
-    subjects can enter; it defaults to that of the images or the flow.
+    With `images`, which are read at most once, subjects are told apart by their colours too. `image_size` is (width,
+    height), and says where subjects can enter; it defaults to that of the flow.
     """
     if time_s is None:
         time_s = np.arange(candidates.frame.max(initial=0) + 1) / fps
-    if image_size is None and len(flow):
-        image_size = int(flow.steps.shape[2] * flow.cell_px), int(flow.steps.shape[1] * flow.cell_px)
-    if image_size is None and images:
-        image_size = images[0].shape[1], images[0].shape[0]
-
-    def numbered(start: int, stop: int) -> tuple[Candidates, Ints]:
-        return (found := candidates.between(start, stop)), found.rank
-
-    frames = (lambda: (image.view for image in images)) if images else None
-    skeleton = complete_skeleton(skeleton, candidates.points)
-    footage = Footage(numbered, flow, skeleton, time_s, 0, len(time_s), image_size, frames, window)
+    footage = Footage.of(candidates, complete_skeleton(skeleton, candidates.points), flow, time_s)
+    frames = (lambda: (image.view for image in images)) if images is not None else None
+    footage = replace(footage, image_size=image_size or footage.image_size, images=frames, window=window)
     scales = measure_scales(footage, options.min_confidence)
     trajectories = Trajectories.concatenate(list(find_subjects(footage, scales, options, []).trajectories()))
     limbs = Limbs.concatenate(
@@ -106,7 +98,9 @@ def _finish(
         least_confidence=scales.least_confidence,
         max_gap_s=options.max_gap_s,
         strength=options.smoothing,
-        repair=options.repair,
+        undo_swaps=options.repair,
+        # Among many candidates, limb mixing has already weighed each jump against the alternatives.
+        drop_jumps=options.repair and not scales.n_best,
     )
     track = np.full(len(frame), seen.track[rows[0]])
     poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin)
