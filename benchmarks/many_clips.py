@@ -1,7 +1,6 @@
 """What a large study costs when there is nothing to do, and what each short clip costs beyond its own work."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import dagster as dg
@@ -66,13 +65,10 @@ def tick_seconds(folder: Path) -> float:
         return seconds(lambda: definitions.resolve_sensor_def("ingest").evaluate_tick(context))
 
 
-def main(reuse: bool) -> None:
-    large = OUT / "studies" / "many"
-    rows = []
-    if not reuse:
-        study_of_copies("many", CLIPS)
-        rows.append(("a sensor tick that finds them all new", tick_seconds(large), 5))
-        fill_lake(large)
+def main() -> None:
+    large = study_of_copies("many", CLIPS)
+    rows = [("a sensor tick that finds them all new", tick_seconds(large), 5)]
+    fill_lake(large)
     rows.append(("a sensor tick with nothing to do", tick_seconds(large), 5))
     for name in ("status", "run"):
         rows.append((f"`{name}` with nothing to do", seconds(lambda name=name: command(name, "--study", large), 2), 3))
@@ -92,4 +88,4 @@ def main(reuse: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(reuse="--reuse" in sys.argv)
+    main()

@@ -18,7 +18,7 @@ from pose_pipeline.pipeline.update import record_crash
 from pose_pipeline.pipeline.views_script import write_views_script
 
 _TICK_S = 5
-_HASHING_S = 1.0
+_HASHING_S = 0.5
 _QUEUE_LENGTH = 16
 """The sensor only tops the queue up to this, since each run takes the daemon a while to submit."""
 _ATTEMPTS = 3

@@ -1,10 +1,12 @@
 """Which tables are fresh and which are not, and why. The one answer behind `run`, `status`, `sql` and the sensor."""
 
+import gc
 import hashlib
 import json
 import math
-from collections.abc import Mapping
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -60,9 +62,10 @@ class ClipPlan:
 def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
     """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
     plans, clips = [], study.contexts
-    for done, clip in enumerate(clips):
-        progress("Checking recordings", done, len(clips))
-        plans.append(plan_clip(study, clip, budget))
+    with _without_cycle_collection():
+        for done, clip in enumerate(clips):
+            progress("Checking recordings", done, len(clips))
+            plans.append(plan_clip(study, clip, budget))
     study.save_memos()
     return plans
 
@@ -109,7 +112,7 @@ def fingerprint(recipe: object) -> str:
 
 def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None) -> dict[str, list[str]]:
     """The content of the files that `stage` reads, by role."""
-    own = str(study.folder / "recordings")
+    own = f"{study.folder}{os.sep}recordings"
     return {
         role: [(clip.memo if str(file).startswith(own) else study.memo()).digest(file, budget) for file in files]
         for role, files in stage.files(clip).items()
@@ -123,6 +126,18 @@ def seconds_at_rest(clip: Clip) -> float:
         with suppress(UserError):
             files.update(*stage.files(clip).values())
     return min((now.age_s for now in map(signature, files) if now), default=math.inf)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Plans are many small dictionaries without cycles, and searching them for some is 40% of a large study's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _recipe(
@@ -141,6 +156,8 @@ def _recipe(
 
 def _plain(value: Any) -> Any:
     """`value` as it will be when read back from a stamp."""
+    if value is None or isinstance(value, str | float | int):
+        return value
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if isinstance(value, Mapping):
