@@ -8,6 +8,8 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
 CANDIDATES_PER_SUBJECT = 12
+DUMMY_WEIGHT = 0.1
+"""What it costs ESIP's dummy to miss the flow, in log probability per cell²."""
 LEAST_LOG_WEIGHT = -3.0
 """No candidate is given whose log probability is further below its subject's best pose."""
 

@@ -19,7 +19,7 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, LEAST_LOG_WEIGHT, taking_turns
+from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, DUMMY_WEIGHT, LEAST_LOG_WEIGHT, taking_turns
 from pose_pipeline.detectors.onnx_network import HeatmapNetwork
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
@@ -31,7 +31,6 @@ FAINTEST_PEAK = 0.1
 HIDDEN = np.float32(np.log(FAINTEST_PEAK))
 """The score of a keypoint that is placed on no peak."""
 MOST_SUBJECTS = 50
-DUMMY_WEIGHT = 0.1
 
 
 def load(path: Path, options: DetectorOptions) -> NoReturn:

@@ -8,7 +8,13 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
-from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, LEAST_LOG_WEIGHT, centre_of_mass, taking_turns
+from pose_pipeline.detectors.heatmaps import (
+    CANDIDATES_PER_SUBJECT,
+    DUMMY_WEIGHT,
+    LEAST_LOG_WEIGHT,
+    centre_of_mass,
+    taking_turns,
+)
 from pose_pipeline.detectors.learned.following import follow
 from pose_pipeline.detectors.learned.looking import PEAK_RADIUS_CELLS, Look, Looker
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE
@@ -22,9 +28,8 @@ from pose_pipeline.detectors.parts.nbest import n_best
 from pose_pipeline.detectors.parts.tree import PartTree
 
 UNDISPUTED = 0.95
-SLACK = 0.1
+SLACK = 0.1  # the second spring's stiffness, as a share of the first's
 SLACK_COST = 2.0
-DUMMY_WEIGHT = 0.1
 PEAK_CELL_SHARE = 0.1  # about what a keypoint's best cell holds of its probability
 
 
@@ -74,10 +79,8 @@ class LearnedDetector:
             poses = poses[poses.score > poses.score[0] + LEAST_LOG_WEIGHT]
             cells = np.rint(maps.to_cells(poses.points)).astype(int)
             fine, confidence = centre_of_mass(chances, self._keypoints, cells, PEAK_RADIUS_CELLS)
-            points, weight = (
-                look.view.to_image(as_complex(fine) * CLOSE_UP_STRIDE),
-                np.exp(poses.score - poses.score[0]),
-            )
+            points = look.view.to_image(as_complex(fine) * CLOSE_UP_STRIDE)
+            weight = np.exp(poses.score - poses.score[0])
         points = np.where(seen[:, None], as_pairs(points), np.nan)
         return Candidates.of(points, confidence=confidence, score=look.belief * weight)
 
@@ -112,7 +115,10 @@ def _tree(model: LearnedModel) -> PartTree:
 
 
 def _score_maps(look: Look) -> ScoreMaps:
-    """No cell scores below a keypoint's being hidden, so a hidden keypoint does not pull on its neighbours."""
+    """A hidden keypoint's map is levelled by a floor, so that it does not pull on its neighbours.
+
+    The power keeps the floor below the peak of a keypoint that is only somewhat in doubt.
+    """
     hidden = np.maximum(1 - np.exp(look.scores).sum(axis=(1, 2), keepdims=True), 0)
     floor = np.log(hidden**4 * PEAK_CELL_SHARE + 1e-6)
     return ScoreMaps(np.maximum(look.scores, floor)[:, None], CLOSE_UP_STRIDE, (0, 0))
