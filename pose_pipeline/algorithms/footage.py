@@ -1,5 +1,6 @@
 """A clip as tracking reads it, a window at a time, and the scales that it measures on the way."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -42,6 +43,8 @@ class Footage:
     images: Callable[[], Iterable[Callable[[], Image]]] | None = None
     """Starts reading the frames; each is converted only if it is called."""
     window: int = WINDOW
+    cuts: tuple[int, ...] = ()
+    """Frames at which a person renamed tracks. No window or margin reaches across one."""
 
     @classmethod
     def of(cls, candidates: Candidates, skeleton: Skeleton, flow: FlowFields, time_s: Floats) -> "Footage":
@@ -55,12 +58,18 @@ class Footage:
 
     def windows(self) -> Iterator[tuple[int, int]]:
         """Runs of frames of equal length, so that the last is not too short to estimate anything from."""
-        count = max(-(-(self.stop - self.start) // self.window), 1)
-        edges = np.linspace(self.start, self.stop, count + 1).astype(int).tolist()
+        edges = [self.start]
+        for start, stop in pairwise(self._parts):
+            edges += np.linspace(start, stop, -(-(stop - start) // self.window) + 1).astype(int).tolist()[1:]
         return pairwise(edges)
 
     def widened(self, start: int, stop: int, margin: int) -> tuple[int, int]:
-        return max(start - margin, self.start), min(stop + margin, self.stop)
+        part = bisect_right(self._parts, start)
+        return max(start - margin, self._parts[part - 1]), min(stop + margin, self._parts[part])
+
+    @property
+    def _parts(self) -> list[int]:
+        return sorted({self.start, self.stop, *(cut for cut in self.cuts if self.start < cut < self.stop)})
 
     def frames_in(self, seconds: float) -> int:
         period = float(self.time_s[-1] - self.time_s[0]) / (len(self.time_s) - 1) if len(self.time_s) > 1 else 1.0

@@ -15,7 +15,7 @@ from pose_pipeline.algorithms.whereabouts import TELEPORT, Whereabouts
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowSource
 
-BEAM = 48
+BEAM_PER_SLOT, WIDEST_BEAM = 24, 200
 BEAM_DEPTH = 40.0
 """Hypotheses this far behind the best are forgotten."""
 WORTH = 2.0
@@ -30,7 +30,9 @@ CREDIT = 0.7
 UNSEEN_RETURN = 4.0
 """Against one that left at the border turning up in the middle."""
 BROKEN_LINK = 30.0
+"""Against parting two tracklets of which one surely continues the other."""
 SAME_NAME, OTHER_NAME = 3.0, -2.0
+"""For a link, if the pose file gives its two sides the same name or different ones."""
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,21 @@ def identify(tracklets: Tracklets, scene: Scene, looks: Looks | None = None) -> 
     subject = without_phantoms(tracklets, subject, island, search.at_border, scene.least_frames)
     real = subject >= 0
     subject[real] = np.unique(subject[real], return_inverse=True)[1]
+    margin, rival = _margins(choices, subject, score)
+    traffic = _has_traffic(tracklets, subject, search.at_border, scene)
+    return Identities(with_adopted(tracklets, subject, scene.least_frames), margin, rival, traffic)
+
+
+def _margins(choices: list[Floats], subject: Ints, score: Floats) -> tuple[Floats, Ints]:
+    """For each tracklet, how far behind the best hypothesis was in which it came after another subject; and which."""
     margin, rival, subject_of = np.full(len(subject), np.inf), np.full(len(subject), -1), np.append(subject, LEFT_OUT)
-    for tracklet in np.flatnonzero(real).tolist():
-        after, scores = subject_of[choices[tracklet][:, 2].astype(int)], choices[tracklet][:, 4]
+    for tracklet in np.flatnonzero(subject >= 0).tolist():
+        _, _, previous, _, scores = choices[tracklet].T
+        after = subject_of[previous.astype(int)]
         if len(others := np.flatnonzero((after >= 0) & (after != subject[tracklet]))):
             best = others[scores[others].argmax()]
             margin[tracklet], rival[tracklet] = score[tracklet] - scores[best], after[best]
-    traffic = _has_traffic(tracklets, subject, search.at_border, scene)
-    return Identities(with_adopted(tracklets, subject, scene.least_frames), margin, rival, traffic)
+    return margin, rival
 
 
 class _Search:
@@ -92,9 +101,9 @@ class _Search:
         area = max(float(np.prod(scene.bounds[1] - scene.bounds[0])), (3 * float(np.median(tracklets.size_px))) ** 2)
         self.whereabouts = Whereabouts(tracklets, area, scene.flow)
         self.first_frame, self.last_frame = tracklets.frames[:, 0], np.append(tracklets.frames[:, -1], -1)
-        # Where no frame follows another, as in a few labelled frames, no link is an ordinary one.
-        linked = np.isin(self.first_frame, self.last_frame[:-1] + 1) | (self.first_frame < self.last_frame[:-1])
-        self.toll = (TOLL + (SHADOWED_TOLL - TOLL) * (1 - tracklets.apart)) * self.whereabouts.usual * linked.any()
+        self.toll = (SHADOWED_TOLL - (SHADOWED_TOLL - TOLL) * tracklets.apart) * self.whereabouts.usual
+        if self.whereabouts.pace > 1:  # No frame follows another, so no link is an ordinary one.
+            self.toll[:] = 0
         # Close to a better sighting, only a good one is likelier a subject than a second reading.
         own = tracklets.apart + (1 - tracklets.apart) * np.clip(2 * tracklets.quality - 1.5, 0, 0.5)
         self.worth = WORTH * np.minimum(tracklets.evidence, tracklets.evidence * own)
@@ -104,12 +113,9 @@ class _Search:
         self.continued = np.isin(rows, tracklets.follows)
         self.new_name = np.isin(rows, np.unique(names, return_index=True)[1]) & (names >= 0)
         slots = min(scene.most, len(tracklets))
-        self.score, self.latest, self.state = (
-            np.zeros(1),
-            np.full((1, slots), -1),
-            np.zeros((1, slots, self.whereabouts.state_size)),
-        )
-        self.credit = np.zeros(1)
+        self.beam = min(BEAM_PER_SLOT * slots, WIDEST_BEAM)
+        self.score, self.credit, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
+        self.state = np.zeros((1, slots, self.whereabouts.state_size))
         self.look = np.zeros((1, slots, looks.dimensions + 1 if looks else 0))
 
     def extend(self, tracklet: int) -> Floats:
@@ -131,24 +137,9 @@ class _Search:
         self.state[able] = waiting[:-1]
         links[able], states[:, :-1][able], states[:, -1] = odds[:-1], followed[:-1], followed[-1]
         links = self._weighed(links, able, tracklet)
-        worth = self.worth[tracklet]
-        gains = np.column_stack([links, births]) + worth - self.toll[tracklet]
-        totals = np.column_stack([gains, np.zeros(len(latest))]) + self.score[:, None]
-        # A newcomer pays at once and earns later, so for a while it is ranked as if it had paid less.
-        waited = self.first_frame[tracklet] - self.first_frame[max(tracklet - 1, 0)]
-        credit = np.zeros_like(totals) + self.credit[:, None] * np.exp(-waited / self.scene.least_frames)
-        credit[:, -2] += CREDIT * np.clip(-births, 0, STRANGER)
-        order = np.argsort(-totals - credit, axis=None, kind="stable")[: 3 * BEAM]
-        order = order[totals.flat[order] > totals.max() - BEAM_DEPTH]
-        parent, choice = np.divmod(order, totals.shape[1])
-        slot, kept = np.where(choice < slots, choice, vacant[parent]), choice <= slots
-        held = latest[parent]
-        held[kept, slot[kept]] = tracklet
-        # Hypotheses that agree on every slot's latest tracklet have much the same future, so only the best is kept.
-        distinct = sorted({row.tobytes(): index for index, row in reversed(list(enumerate(held)))}.values())[:BEAM]
-        order, parent, choice, slot, kept = (column[distinct] for column in (order, parent, choice, slot, kept))
-        self.score, self.latest = totals.flat[order] - totals.max(), held[distinct]
-        self.credit = credit.flat[order]
+        gains = np.column_stack([links, births]) + self.worth[tracklet] - self.toll[tracklet]
+        parent, choice, slot = self._prune(gains, births, vacant, tracklet)
+        kept = choice <= slots
         self.state, self.look = self.state[parent], self.look[parent]
         self.state[kept, slot[kept]] = states[parent[kept], choice[kept]]
         if self.looks:
@@ -156,6 +147,29 @@ class _Search:
             self.look[kept, slot[kept]] = self.looks.updated(self.look[kept, slot[kept]], tracklet)
         previous = np.where(choice < slots, latest[parent, slot], -1)
         return np.array([parent, kept, previous, links[parent, slot], self.score], np.float32).T
+
+    def _prune(self, gains: Floats, births: Floats, vacant: Ints, tracklet: int) -> tuple[Ints, Ints, Ints]:
+        """Keep the best of each hypothesis's choices: a slot, a newcomer in its `vacant` one, or nobody, in that order.
+
+        It brings `score`, `credit` and `latest` up to date, and returns each survivor's parent, choice and slot.
+        """
+        slots = self.latest.shape[1]
+        totals = np.column_stack([gains, np.zeros(len(gains))]) + self.score[:, None]
+        # A newcomer pays at once and earns later, so for a while it is ranked as if it had paid less.
+        waited = self.first_frame[tracklet] - self.first_frame[max(tracklet - 1, 0)]
+        credit = np.zeros_like(totals) + self.credit[:, None] * np.exp(-waited / self.scene.least_frames)
+        credit[:, slots] += CREDIT * np.clip(-births, 0, STRANGER)
+        order = np.argsort(-totals - credit, axis=None, kind="stable")[: 3 * self.beam]
+        order = order[totals.flat[order] > totals.max() - BEAM_DEPTH]
+        parent, choice = np.divmod(order, slots + 2)
+        slot, kept, latest = np.where(choice < slots, choice, vacant[parent]), choice <= slots, self.latest[parent]
+        latest[kept, slot[kept]] = tracklet
+        # Hypotheses that agree on every slot's latest tracklet have much the same future, so only the best is kept.
+        _, distinct = np.unique(latest.view(f"V{latest.itemsize * slots}"), return_index=True)
+        distinct = np.sort(distinct)[: self.beam]
+        self.score, self.credit = totals.flat[order[distinct]] - totals.max(), credit.flat[order[distinct]]
+        self.latest = latest[distinct]
+        return parent[distinct], choice[distinct], slot[distinct]
 
     def _weighed(self, links: Floats, able: Bools, tracklet: int) -> Floats:
         """The odds of position, with those of posture, name and look added."""
@@ -165,10 +179,9 @@ class _Search:
             was, now = each.identity[earlier, 1], each.identity[tracklet, 0]
             more = self.whereabouts.posture(earlier, tracklet)
             more += np.where(was == now, SAME_NAME, OTHER_NAME) * ((was >= 0) & (now >= 0))
-            more -= BROKEN_LINK * (
-                self.continued[earlier] & (self.last_frame[earlier] + 1 == self.first_frame[tracklet])
-            )
-            gone = self.first_frame[tracklet] - self.last_frame[earlier] > self.scene.least_frames / 2
+            gap = self.first_frame[tracklet] - self.last_frame[earlier]
+            more -= BROKEN_LINK * (self.continued[earlier] & (gap == 1))
+            gone = gap > self.scene.least_frames / 2
             more -= UNSEEN_RETURN * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
             links[able] += more[place]
         if follows >= 0:
@@ -197,9 +210,8 @@ def _has_traffic(tracklets: Tracklets, subject: Ints, at_border: Bools, scene: S
     """One that hides at the border and comes out at the same place has not left."""
     rows = np.argsort(subject, kind="stable")[(subject < 0).sum() :]
     first, last, same = tracklets.frames[rows, 0], tracklets.frames[rows, -1], np.diff(subject[rows]) == 0
-    moved = (
-        lengths(tracklets.middles[rows[1:], 0] - tracklets.middles[rows[:-1], -1]) > 1.5 * tracklets.size_px[rows[1:]]
-    )
+    away = lengths(tracklets.middles[rows[1:], 0] - tracklets.middles[rows[:-1], -1])
+    moved = away > 1.5 * tracklets.size_px[rows[1:]]
     parts = ~same | (moved & (first[1:] - last[:-1] > scene.least_frames))
     enters = np.append(True, parts) & at_border[rows, 0] & (first > tracklets.frames.min() + scene.least_frames)
     leaves = np.append(parts, True) & at_border[rows, 1] & (last < tracklets.frames.max() - scene.least_frames)

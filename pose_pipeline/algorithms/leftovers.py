@@ -22,7 +22,7 @@ def without_phantoms(tracklets: Tracklets, subject: Ints, island: Ints, at_borde
     for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.any(axis=1))):
         np.maximum.at(best, subject[kept], values[kept])
     total = np.bincount(subject[kept], evidence[kept], len(subject))
-    real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
+    real = np.logical_or(clearest * (1 + 2 * entered) >= least_frames, total >= 0.25 * total.max())
     return np.where(
         real[subject] & (glimpse >= np.minimum(least_frames / 4, 0.1 * longest[subject])), subject, LEFT_OUT
     )

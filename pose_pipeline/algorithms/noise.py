@@ -9,7 +9,7 @@ from pose_pipeline.algorithms.series import dots, running_mean, running_sum
 from pose_pipeline.core.arrays import Bools, Floats
 
 LEAST_NOISE_PX = 0.02
-NOISE_REACH = 40
+NOISE_REACH = 64
 FLOW_ERROR_PX = 0.1
 FLOW_ERROR_SHARE = 0.1
 """The flow is off by so many pixels, plus this share of the motion."""
@@ -22,6 +22,8 @@ STEADY_FRAMES, STEADY_SIGNIFICANT = 17, 5.0
 """The same for a steady drift away from the flow, over so many frames."""
 
 
+USUAL_BLUNDERS = 0.2
+"""The share of dropped points past which the rest are doubted too."""
 BLEND_LAG = 12
 RIDGE = 2.0
 
@@ -68,6 +70,19 @@ def jitter_variance(steps: Floats) -> Floats:
     local = np.fmin(running_mean(product, NOISE_REACH, -4), running_mean(product, -4, NOISE_REACH))
     usual = known_quantile(running_mean(product, NOISE_REACH // 2, NOISE_REACH // 2)[::4], 0.3)
     return np.fmax(np.fmax(local, usual), LEAST_NOISE_PX**2)
+
+
+def blunder_variance(miss_px: Floats, kept: Bools) -> Floats:
+    """(T, K) px² to add to the jitter where many points were dropped, given how far each lay from the path.
+
+    A detector that is plainly wrong in every other frame is seldom right in the rest, however steady those look.
+    """
+    dropped = np.isfinite(miss_px) & ~kept
+    share = running_mean(np.where(np.isfinite(miss_px), dropped, np.nan), NOISE_REACH, NOISE_REACH)
+    if not (share > USUAL_BLUNDERS).any():
+        return np.zeros(kept.shape)
+    typical = known_quantile(np.where(dropped, miss_px, np.nan), 0.25)
+    return np.nan_to_num((np.maximum(share - USUAL_BLUNDERS, 0) * typical) ** 2 / 3)
 
 
 def motion_variance(steps: Floats, drift: Floats, jitter: Floats, seen_by_flow: Bools) -> Floats:

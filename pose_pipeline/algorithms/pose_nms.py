@@ -169,6 +169,7 @@ class Problem:
         confidence = np.zeros((rows, members.points.shape[1]), np.float32)
         order = np.argsort(owner, kind="stable")
         confidence[supported] = np.maximum.reduceat(members.confidence[order], np.searchsorted(owner[order], supported))
+        pinned = np.bincount(owner, members.pinned.any(axis=1), rows) > 0
         tracks = int(solution.track.max(initial=-1)) + 1
         first, last = np.full(tracks, len(self.offsets)), np.full(tracks, -1)
         np.minimum.at(first, solution.track[supported], solution.frame[supported])
@@ -177,7 +178,7 @@ class Problem:
         points = self.space.restore(solution.centres) if self.space else solution.centres.astype(np.float32)
         found = Trajectories(
             solution.frame + self.start, rank[solution.track] + first_track, points, confidence,
-            support.astype(np.float32), score, identity, np.full(rows, -1),
+            support.astype(np.float32), score, identity, pinned, np.full(rows, -1),
         )  # fmt: skip
         return found[(solution.frame >= first[solution.track]) & (solution.frame <= last[solution.track])]
 

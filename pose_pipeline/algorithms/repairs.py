@@ -31,10 +31,16 @@ REFERENCE_KEYPOINTS = 12
 
 
 def unexplained_steps(points: Floats, flow: FlowFields, start: int) -> Floats:
-    """(T, K, 2) each known point's step to the next frame, less the flow. A step across a gap is shared out."""
+    """(T, K, 2) each point's step to the next frame, less the flow; NaN if it is missing in either.
+
+    For a keypoint that is seldom seen twice running, a step across a gap counts too, shared out over its frames.
+    """
     known = np.isfinite(points[..., 0])
     steps = np.diff(interpolated(points, known), axis=0, append=np.full_like(points[:1], np.nan))
-    return steps - motion_at(flow, start + np.arange(len(points)), points) + 0 * points
+    steps -= motion_at(flow, start + np.arange(len(points)), points)
+    followed = known & np.roll(known, -1, axis=0)
+    counted = np.where(2 * followed.sum(axis=0) > known.sum(axis=0), followed, known)
+    return np.where(counted[..., None], steps, np.float32(np.nan))
 
 
 def ordinary_steps(steps: Floats, size_px: float) -> Floats:

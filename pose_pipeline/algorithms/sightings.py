@@ -32,6 +32,8 @@ def sight(
     """A row for each subject that has believed candidates in a frame. The track numbers hold only for a while."""
     candidates = scales.believed(scales.parted(candidates))
     candidates = candidates[has_points(candidates.points)]
+    placed = np.any(candidates.pinned, axis=1) * np.float32(scales.sure_score)
+    candidates = replace(candidates, score=np.maximum(candidates.score, placed))
     faintest = FAINTEST * scales.sure_score
     if options.merging != "pose_nms" or options.nms_overlap is not None:
         candidates = box_nms(candidates, NMS_OVERLAP if options.nms_overlap is None else options.nms_overlap)
@@ -49,7 +51,7 @@ def sight(
     )
     found = replace(found, points=np.where(found.confidence[..., None] > 0, found.points, np.float32(np.nan)))
     found = found[(found.score >= faintest) & has_points(found.points)]
-    return found[~_duplicates(found, scales)]
+    return found[found.pinned | ~_duplicates(found, scales)]
 
 
 def _duplicates(found: Trajectories, scales: Scales) -> Bools:
@@ -58,7 +60,7 @@ def _duplicates(found: Trajectories, scales: Scales) -> Bools:
     An n-best detector also reads one body at other sizes, so there it is enough to lie inside the better one's box.
     """
     weaker, better = pairs_by_frame(found.frame, found.frame)
-    rank = np.argsort(np.lexsort((-found.support, -found.score)))
+    rank = np.argsort(np.lexsort((-found.support, -found.score, ~found.pinned)))
     weaker, better = weaker[rank[weaker] > rank[better]], better[rank[weaker] > rank[better]]
     box = boxes(found.points, LEAST_ASPECT) + np.array([[-1], [1]]) * 0.02 * scales.size_px
     shared = np.minimum(box[weaker, 1], box[better, 1]) - np.maximum(box[weaker, 0], box[better, 0])

@@ -78,7 +78,7 @@ def smooth(
     anchored = (before >= 0) & (after < len(kept))
     present = anchored & bridged(believed, time_s, max_gap_s)
     doubted = present & ~believed & np.isfinite(points[..., 0])
-    path, near = _solve(points, weight, kept, doubted, pinned, flow, start, strength)
+    path, near = _solve(points, weight, believed, kept, doubted, pinned, flow, start, strength)
     used = kept | (doubted & near)
     # A guess that leaves the body is worse than none.
     spread = lengths(path - known_quantile(_only(path, present), 0.5, axis=1)[:, None])
@@ -94,8 +94,8 @@ def _only(points: Floats, wanted: Bools) -> Floats:
 
 
 def _solve(
-    points: Floats, weight: Floats, kept: Bools, doubted: Bools, pinned: Bools, flow: FlowFields, start: int,
-    strength: float,
+    points: Floats, weight: Floats, believed: Bools, kept: Bools, doubted: Bools, pinned: Bools,
+    flow: FlowFields, start: int, strength: float,
 ) -> tuple[Floats, Bools]:  # fmt: skip
     """Iteratively reweighted least squares. Returns the path, and which points lie within its gate."""
     frames, x = start + np.arange(len(points)), np.nan_to_num(points)
@@ -108,7 +108,7 @@ def _solve(
     if not seen_by_flow[:-1].all():
         with_body = np.nan_to_num(known_mean(_only(np.roll(path, -1, axis=0) - path, measured), axis=1))
         body = with_body[:, None] * (~measured & ~seen_by_flow[:, None])[..., None]
-    drift = motion_at(flow, frames, path) + body
+    drift: Floats = motion_at(flow, frames, path) + body
     if not kept.all():
         path = solve_chain(x, kept * 1e6, drift, np.ones(kept.shape))
         drift = motion_at(flow, frames, path) + body
@@ -117,13 +117,14 @@ def _solve(
     drift = blend(drift, at_middle)
     steps = np.diff(path, axis=0, append=path[-1:] + drift[-1:]) - drift
     jitter = noise.jitter_variance(_only(steps, measured))
+    jitter += noise.blunder_variance(np.where(believed, lengths(x - path), np.nan), kept)
     stiffness = max(strength, 1e-9) * noise.LASTING_ERROR / noise.motion_variance(steps, drift, jitter, seen_by_flow)
     trust = np.where(pinned, 1e9, weight) / jitter
     closeness = kept * 1.0
     for _ in range(ROUNDS):
         path = solve_chain(x, trust * closeness, drift, stiffness)
         miss = dots(x - path, x - path) / (GATE**2 * jitter + 1)
-        closeness = (kept | doubted) / (1 + miss) ** 2
+        closeness = (believed | doubted) / (1 + miss) ** 2
         drift = blend(motion_at(flow, frames, path) + body, at_middle)
     exact = pinned if strength else kept
     return np.where(exact[..., None], points, path), miss < 1

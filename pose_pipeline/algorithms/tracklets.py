@@ -17,6 +17,8 @@ LONGEST = 64
 """Frames. Short tracklets let each be kept or left out on its own, and keep the search over them fair."""
 RECENT = 6
 """A tracklet's final velocity is measured over this many frames."""
+PINNED = 100.0
+"""The evidence that a tracklet gains from a person having placed a point of it."""
 SHADOW = 0.3
 """A sighting within this many sizes of a better one, or three times the scatter, may be a second reading of it."""
 SPELL = 32
@@ -65,7 +67,7 @@ class Linker:
         self._parts: list[Tracklets] = []
         self._count = 0
         self._last: tuple[Trajectories, Ints] | None = None
-        self.crowd = np.zeros(0)
+        self.crowd: Floats = np.zeros(0)
         """For n = 1, 2, …, the frames' worth of evidence that n subjects are there at once."""
         self.peak_crowd = 0
         """The most subjects that were there together for half of `stay` frames."""
@@ -88,7 +90,7 @@ class Linker:
         frames, in_order = np.bincount(number), own[np.argsort(number, kind="stable")]
         ends = np.cumsum(frames) - 1
         marks = np.stack([first, in_order[ends - np.minimum(frames - 1, RECENT)], in_order[ends]], axis=1)
-        apart = _apart(rows, middle, size * np.maximum(SHADOW, 3 * scatter))[own]
+        apart = _apart(rows, middle, size * np.maximum(SHADOW, 3 * scatter))[own] | seen.pinned
         relative = seen.score / self._scales.sure_score
         evidence = np.clip((relative - DOUBTFUL_SCORE) / DOUBTFUL_SCORE, -1, 1)
         odd = implausibility(seen.points, self._scales.size_px).sum(axis=1) / np.isfinite(seen.points[..., 0]).sum(
@@ -102,7 +104,7 @@ class Linker:
                 ends=rows.points[marks[:, ::2]],
                 identity=rows.identity[marks[:, ::2]],
                 size_px=np.bincount(number, size[own]) / frames,
-                evidence=np.bincount(number, evidence).astype(float),
+                evidence=np.bincount(number, evidence) + PINNED * np.minimum(np.bincount(number, seen.pinned), 1),
                 quality=np.bincount(number, relative * plausible) / frames,
                 apart=np.bincount(number, apart) / frames,
                 follows=tracklet[sure[first]],
@@ -119,7 +121,9 @@ class Linker:
         order = np.lexsort((-evidence, frame))
         place = np.arange(len(frame)) - np.searchsorted(frame, frame)
         earlier = np.arange(len(self.crowd))
-        self.crowd = np.bincount(np.append(earlier, place), np.append(self.crowd, np.maximum(evidence[order], 0)))
+        self.crowd = np.bincount(
+            np.append(earlier, place), np.append(self.crowd, np.maximum(evidence[order], 0))
+        ).astype(float)
         for rank in range(self.peak_crowd, len(self.crowd)):
             when, total = frame[place == rank], np.append(0, np.cumsum(evidence[order][place == rank]))
             if (total[np.searchsorted(when, when + self._stay)] - total[:-1] >= self._stay / 2).any():

@@ -78,14 +78,17 @@ class Trajectories(Rows):
     """(N,) the best of those scores."""
     identity: Ints
     """(N,) the best candidate's `identity`, or -1."""
+    pinned: Bools
+    """(N,) whether a person placed any of their points."""
     rival: Ints
     """(N,) another track that the row could well have continued, or -1."""
 
     @classmethod
     def of(cls, candidates: Candidates) -> Self:
         """Each candidate as a track of its own."""
-        each, rows = candidates, np.arange(len(candidates))
-        return cls(each.frame, rows, each.points, each.confidence, each.score, each.score, each.identity, 0 * rows - 1)
+        each, rows, pinned = candidates, np.arange(len(candidates)), np.any(candidates.pinned, axis=1)
+        poses = each.frame, rows, each.points, each.confidence
+        return cls(*poses, each.score, each.score, each.identity, pinned, np.full_like(rows, -1))
 
     @property
     def track_scores(self) -> Floats:

@@ -8,7 +8,7 @@ too, and are renewed only slowly, so they stay on the right body while a detecto
 import numpy as np
 from numba import njit
 
-from pose_pipeline.algorithms.geometry import known_mean, known_quantile, lengths
+from pose_pipeline.algorithms.geometry import known_mean, known_quantile, least_of_each, lengths, pairs_by_frame
 from pose_pipeline.algorithms.motion import Grid, flow_at, grid_of
 from pose_pipeline.algorithms.tracklets import LONGEST, Tracklets
 from pose_pipeline.core.arrays import Floats, Ints
@@ -33,13 +33,14 @@ BODY = 0.06
 middle the flow is read."""
 FLOW_ERROR = 0.2
 """As a share of the way that the flow has carried it."""
-TURNING = 0.07
-"""The change of velocity in a frame, as a share of the subjects' usual speed."""
+TURNING, FLOW_NOISE = 0.07, 0.3
+"""The change of velocity in a frame, and the flow's error in measuring it, as shares of the subjects' speed."""
 LASTING = 4.0
 """A tracklet counts as one more measurement for every so many frames, since errors last."""
 FLOW_HELD = 128, 512
 """Frames before and after a tracklet."""
 POSTURE = 0.5
+"""The weight of the poses being alike."""
 MISSED = 1.0
 """The weight of the log of a gap's length: subjects are seen in most frames."""
 
@@ -53,13 +54,13 @@ class Whereabouts:
         missing = np.isnan(each.ends[..., 0]).mean(axis=(1, 2))
         missing = np.maximum(missing - known_quantile(missing.repeat(frames), 0.3), 0)
         self._noise = ((self._scatter / np.clip(each.quality, 0.4, 1.5)) ** 2 + (0.3 * missing) ** 2) * each.size_px**2
-        with np.errstate(invalid="ignore"):
-            speeds = lengths(each.middles[:, 2] - each.middles[:, 1]) / (each.frames[:, 2] - each.frames[:, 1])
-        self._speed = float(np.fmax(known_quantile(speeds.repeat(frames), 0.8), 0.005 * np.median(each.size_px)))
+        self.pace, speed = _pace_and_speed(each)
+        self._speed = float(np.fmax(speed, 0.005 * np.median(each.size_px)))
         self.usual = np.maximum(np.log(area_px / (4 * np.pi * self._noise)), 0)
         """(N,) the log odds of an ordinary link from the frame before."""
-        # Two points may be the corners of a box, and do not say where the body is.
-        self._spot_count = SPOT_COUNT if each.ends.shape[2] > 2 else 0
+        # The corners of a box do not say where the body is.
+        is_box = each.ends.shape[2] == 2 and not (each.ends[:, :, 1] < each.ends[:, :, 0]).any()
+        self._spot_count = 0 if is_box else SPOT_COUNT
         self.state_size = SPOTS + 3 * self._spot_count
 
     def follow(self, states: Floats, later: int) -> tuple[Floats, Floats]:
@@ -72,21 +73,24 @@ class Whereabouts:
             self._held_until = first + FLOW_HELD[1]
             self._grid = grid_of(self._flow.window(max(first - FLOW_HELD[0], 0), self._held_until))
         size = float(each.size_px[later])
-        wander = float(np.hypot(WANDER * size, 0 if len(self._grid[0]) else self._speed / 2))
         odds, shares, after = np.zeros(len(states)), np.zeros((2, len(states))), np.zeros_like(states)
         marks, middles = each.frames[later].copy(), each.middles[later].astype(float)
         bodies = middles[::2, None] + INWARDS * (each.ends[later] - middles[::2, None])
         known = np.flatnonzero(np.isfinite(bodies[1, :, 0]))
         keypoint = known[(5 * np.arange(self._spot_count) + later) % SPOT_COUNT * len(known) // SPOT_COUNT]
         spots = np.column_stack([bodies[1, keypoint], keypoint]).ravel()
-        scales = float(self._noise[later]), size, wander, self._speed, self._area
+        # Subjects that mostly rest have dashes too.
+        own_speed = lengths(np.diff(middles, axis=0)).sum() / max(marks[2] - marks[0], 2 * LASTING)
+        speed = max(self._speed, float(own_speed))
+        wander = float(np.hypot(WANDER * size, 0 if len(self._grid[0]) else speed / 2))
+        scales = float(self._noise[later]), size, wander, speed, self._area
         renewed = int((marks[2] - marks[0] + 1) * min(each.quality[later], 1) ** 2 * SPOT_RENEWAL + 0.7)
         _follow(states, self._grid, marks, middles, bodies[0], spots, renewed, scales, odds, shares, after)
         gap = np.maximum(first - states[:, SEEN], 1)
         if len(self._grid[0]):
-            shares = 0.1 + np.minimum(shares, [[0.3], [1]])
+            shares = 0.1 + np.minimum(shares, np.array([[0.3], [1]]))
             odds += SPOT_WEIGHT * np.exp(-gap / 32) * np.log(shares / shares.max(axis=1, keepdims=True)).sum(axis=0)
-        return odds - MISSED * np.log(gap), after
+        return odds - MISSED * np.log(np.maximum(gap / self.pace, 1)), after
 
     def posture(self, earlier: Ints, later: int) -> Floats:
         """The log odds from how alike the poses are, wherever they are; bounded, since detectors flip poses."""
@@ -94,9 +98,24 @@ class Whereabouts:
         change = each.ends[later, 0] - each.ends[earlier, 1]
         bent = known_mean(lengths(change - known_mean(change, axis=1)[:, None]), axis=1) / each.size_px[later]
         spread = np.minimum(self._scatter[later] + 0.01 * (each.frames[later, 0] - each.frames[earlier, -1]), 0.3)
-        return POSTURE * np.log(
-            0.2 + 0.8 * np.where(np.isnan(bent), 1, 0.3 / spread * np.exp(bent / 0.3 - bent / spread))
-        )
+        alike = np.where(np.isnan(bent), 1, 0.3 / spread * np.exp(bent / 0.3 - bent / spread))
+        return POSTURE * np.log(0.2 + 0.8 * alike)
+
+
+def _pace_and_speed(tracklets: Tracklets) -> tuple[float, float]:
+    """The frames from one look at the scene to the next, and how many pixels a frame subjects go when they are brisk.
+
+    The pace is more than 1 where only every so many frames have poses at all.
+    """
+    frames, middles = tracklets.frames, tracklets.middles
+    looks, look = np.unique(frames[:, 0], return_inverse=True)
+    if len(looks) > 1 and (frames[:, 0] == frames[:, 2]).all():
+        now, then = pairs_by_frame(look, look + 1)
+        speeds = lengths(middles[now, 0] - middles[then, 0]) / (frames[now, 0] - frames[then, 0])
+        return float(np.median(np.diff(looks))), float(np.quantile(speeds[least_of_each(now, speeds)], 0.8))
+    with np.errstate(invalid="ignore"):
+        speeds = lengths(middles[:, 2] - middles[:, 1]) / (frames[:, 2] - frames[:, 1])
+    return 1.0, float(known_quantile(speeds.repeat(frames[:, 2] - frames[:, 0]), 0.8))
 
 
 @njit(cache=True, nogil=True)
@@ -163,6 +182,23 @@ def _steady(state: Floats, frames: float, x: float, y: float, noise: float, turn
 
 
 @njit(cache=True, nogil=True)
+def _steer(state: Floats, dx: float, dy: float, speed: float) -> float:
+    """Take the flow at a sighting as a measurement of the steady velocity, in place.
+
+    Returns how much likelier that flow is for this subject than for any.
+    """
+    noise, squared = (FLOW_NOISE * speed) ** 2, (dx - state[2]) ** 2 + (dy - state[3]) ** 2
+    expected, anybody = state[6] + noise, speed**2 + noise
+    total = state[6] + noise * (4 + squared / expected) / 6
+    to_place, to_velocity = state[5] / total, state[6] / total
+    state[0], state[1] = state[0] + to_place * (dx - state[2]), state[1] + to_place * (dy - state[3])
+    state[2], state[3] = state[2] + to_velocity * (dx - state[2]), state[3] + to_velocity * (dy - state[3])
+    state[4] -= to_place * state[5]
+    state[5], state[6] = state[5] * (1 - to_velocity), state[6] * (1 - to_velocity)
+    return 0.1 + 0.9 * min(_density(squared, expected, 1e9) / _density(dx**2 + dy**2, anybody, 1e9), 3)
+
+
+@njit(cache=True, nogil=True)
 def _follow(
     states: Floats, grid: Grid, marks: Ints, middles: Floats, body: Floats, spots: Floats, renewed: int,
     scales: tuple[float, float, float, float, float], odds: Floats, shares: Floats, after: Floats,
@@ -188,6 +224,9 @@ def _follow(
             state[X], state[Y], state[VARIANCE], state[FRAME], state[SEEN] = x, y, noise, marks[0], marks[0]
         if by_velocity < max(0.01 * by_flow, anywhere):
             steady[0], steady[1], steady[2], steady[3], steady[4], steady[5], steady[6] = x, y, 0, 0, noise, 0, speed**2
+        if grid[3] <= marks[0] < grid[3] + len(grid[0]):
+            dx, dy = flow_at(grid, marks[0], x, y)
+            odds[i] += np.log(_steer(steady, dx, dy, speed))
         for mark in range(1, 3):
             frames = 1.0 * (marks[mark] - marks[mark - 1])
             if frames > 0:

@@ -35,7 +35,7 @@ def chosen(clip: Clip, *names: str) -> dict[str, Any]:
     return {f"tracking.{name}": getattr(options, name) for name in names}
 
 
-def footage_of(work: Work) -> "Footage":
+def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
     from pose_pipeline.algorithms.footage import Footage
 
     def images() -> Iterator[Callable[[], Image]]:
@@ -54,6 +54,7 @@ def footage_of(work: Work) -> "Footage":
         detections.stop,
         (frames.facts["width"], frames.facts["height"]) if frames.facts["width"] else None,
         images if work.clip.video else None,
+        cuts=tuple(cuts),
     )
 
 

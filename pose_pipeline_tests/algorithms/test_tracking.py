@@ -155,6 +155,28 @@ def test_subjects_that_move_their_own_length_in_a_frame_are_followed_without_vid
     assert_followed(tracked(detected(truth)), truth)
 
 
+def test_subjects_that_mostly_rest_are_followed_through_a_dash_and_a_crossing_without_video():
+    way = 0.01 * T + 8 * np.clip(T - 240, 0, 40)
+    truth = walking(150 + way + (160 + way / 2) * 1j, 150 + way + (320 - way / 2) * 1j)
+    seen = truth.copy()
+    seen[256:264, 1] = np.nan
+    assert_followed(tracked(detected(seen)), truth)
+
+
+def test_a_pose_that_a_person_placed_is_kept_wherever_it_is():
+    seen = circling()
+    seen[100:220, 0] = np.nan
+    seen[160, 0], seen[50, 1] = seen[0, 0] - 100, seen[50, 1] + 90
+    pinned = np.zeros((300, 2, 4), bool)
+    pinned[160, 0] = pinned[50, 1] = True
+    candidates = detected(seen, pinned=pinned.reshape(-1, 4))
+    poses = tracked(candidates)
+    assert len(np.unique(poses.track)) == 2
+    for placed in np.flatnonzero(candidates.pinned.any(axis=1)):
+        here = poses.points[poses.frame == candidates.frame[placed]]
+        assert (here == candidates.points[placed]).all(axis=(1, 2)).any()
+
+
 def test_subjects_of_one_keypoint():
     truth = circling(3)[:, :, :1]
     assert_followed(tracked(detected(truth), Skeleton(("centre",))), truth)

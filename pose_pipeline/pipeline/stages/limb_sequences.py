@@ -46,7 +46,8 @@ def compute(work: Work) -> Iterator[Columns]:
     from pose_pipeline.algorithms.footage import Scales
     from pose_pipeline.algorithms.limbs import choose_limbs
 
-    footage, stored = footage_of(work), work.open("trajectories")
+    stored = work.open("trajectories")
+    footage = footage_of(work, stored.facts["cuts"])
     keypoints, parents = footage.skeleton.keypoints, np.array(footage.skeleton.parents)
     work.facts.update(stored.facts)
 

@@ -35,7 +35,8 @@ def compute(work: Work) -> Iterator[Columns]:
     from pose_pipeline.algorithms.footage import Scales
     from pose_pipeline.algorithms.tracking import final_poses
 
-    footage, stored = footage_of(work), work.open("limb_sequences")
+    stored = work.open("limb_sequences")
+    footage = footage_of(work, stored.facts["cuts"])
     work.facts.update(stored.facts)
     detected = partial(stored_points, stored, footage.skeleton.keypoints)
     for poses in final_poses(footage, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):

@@ -35,7 +35,7 @@ TABLE = Table(
 
 
 def compute(work: Work) -> Iterator[Columns]:
-    """Facts: the `track_names`, and the clip's `scales`."""
+    """Facts: the `track_names`, the frames where corrections are `cuts` in them, and the clip's `scales`."""
     from pose_pipeline.algorithms.footage import measure_scales
     from pose_pipeline.algorithms.naming import name_subjects
     from pose_pipeline.algorithms.subjects import find_subjects
@@ -48,7 +48,7 @@ def compute(work: Work) -> Iterator[Columns]:
         subjects = find_subjects(footage, scales, options, _FileShelf(file))
         reach = footage.frames_in(options.max_gap_s)
         naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
-        work.facts.update(track_names=naming.names, scales=asdict(scales))
+        work.facts.update(track_names=naming.names, cuts=naming.since.tolist(), scales=asdict(scales))
         for rows in subjects.trajectories():
             rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
             cells = KeypointRows(rows := rows.sorted())
