@@ -47,6 +47,7 @@ def build(clip_count: int) -> Path:
 
     def walk() -> np.ndarray:
         centre = (320, 240) + (300, 220) * np.tanh(8 * gaussian_filter1d(rng.normal(size=(frames, 2)), 40, axis=0))
+        centre = centre[np.cumsum(np.sin(np.arange(frames) / 100) < 0.8) - 1]  # A fifth of the time it rests.
         return centre[:, None] + rng.normal(0, 15, (KEYPOINTS, 2)) + rng.normal(0, 0.3, (frames, KEYPOINTS, 2))
 
     paths = [f"mouse {number}.mp4" for number in range(clip_count)]

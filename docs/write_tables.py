@@ -25,7 +25,7 @@ Every view that `pose-pipeline sql`, `connect` and `lake/views.sql` offer. [SQL]
 - Units are in the names: `_px`, `_mm`, `_s`, `_deg`, `_px_s` for pixels a second, `_px_s2` for an acceleration. A share
   runs from 0 to 1. A `_mm` column is NULL where the recording has no `px_per_mm`.
 - Positions are pixels of the upright image, with y downwards. What is missing has no row, or is NULL.
-- Every view has `clip`, the recording's key. It and these columns mean the same everywhere, unless a view says otherwise:
+- Every view has `clip`, the recording's key. It and these columns mean the same wherever a view does not say more:
 
 | column | meaning |
 |---|---|

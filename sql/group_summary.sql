@@ -17,7 +17,6 @@ SELECT
     median(value) AS median,
     stddev_samp(value) AS sd,
     sd / sqrt(count(*)) AS sem
-FROM metric_values
-JOIN track_groups USING (clip, track)
+FROM with_groups(metric_values)
 GROUP BY factor, level, zone, metric
 ORDER BY factor, zone NULLS FIRST, metric, level

@@ -4,7 +4,7 @@ WITH seen AS (
         clip,
         track,
         count(*) AS frame_count,
-        sum(duration_s) AS tracked_s,
+        round(sum(duration_s), 9) AS tracked_s,
         median(jitter_px) AS jitter_px,
         sum(repaired) / sum(points) AS repaired_share,
         sum(filled) / sum(points) AS filled_share
@@ -22,7 +22,7 @@ SELECT
     distance_px / px_per_mm AS distance_mm,
     path_px / path_s AS mean_speed_px_s,
     mean_speed_px_s / px_per_mm AS mean_speed_mm_s,
-    CASE WHEN immobile_px_s IS NOT NULL THEN coalesce(rest_s, 0) END AS immobile_s,
+    CASE WHEN immobile_px_s IS NOT NULL THEN round(coalesce(rest_s, 0), 9) END AS immobile_s,
     CASE WHEN immobile_px_s IS NOT NULL THEN coalesce(rests, 0) END AS immobile_bouts,
     body_length_px,
     jitter_px,

@@ -4,7 +4,7 @@ WITH spent AS (
         clip,
         track,
         zone,
-        coalesce(sum(duration_s) FILTER (inside), 0) AS time_s,
+        coalesce(sum(duration_s) FILTER (inside), 0) AS inside_s,
         sum(duration_s) AS tracked_s,
         coalesce(sum(step_px) FILTER (inside), 0) AS distance_px
     FROM zone_frames
@@ -15,10 +15,10 @@ SELECT
     clip,
     track,
     zone,
-    time_s,
-    time_s / tracked_s AS time_share,
+    round(inside_s, 9) AS time_s,
+    inside_s / tracked_s AS time_share,
     coalesce(entries, 0) AS entries,
-    first_s - coalesce(start_s, 0) AS latency_s,
+    round(first_s - coalesce(start_s, 0), 9) AS latency_s,
     distance_px,
     distance_px / px_per_mm AS distance_mm
 FROM spent

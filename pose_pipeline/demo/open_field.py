@@ -32,7 +32,7 @@ def render_experiment(folder: Path) -> None:
 
 
 def _explore(rng: np.random.Generator, boldness: float) -> Floats:
-    """(frames, 3) x, y and heading of a mouse that steers from corner to corner, or to the middle, and rests at times."""
+    """(frames, 3) x, y and heading of a mouse that goes from corner to corner, or to the middle, and rests."""
     middle = complex(*_SIZE) / 2
     corner = (middle - _FROM_WALL_PX * (1 + 1j)) * 1j ** int(rng.integers(4))
     place = goal = middle + corner

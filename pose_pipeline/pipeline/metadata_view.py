@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from pose_pipeline.lake.store import Lake
@@ -23,6 +23,7 @@ METADATA_ROWS = Table(
         Column("path", "VARCHAR", "The recording's path from `recordings/`."),
     ),
 )
+_DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y")
 _CODE = re.compile(r"[+-]?0\d|\d{16}|\d+[eE]\d")
 """How a cell starts that would read as a number and is a name: 007, a chip's number, well 12E3."""
 
@@ -77,12 +78,14 @@ def _typed(sheet: "Sheet", name: str) -> tuple[Column, Sequence[object]]:
         if whole and max((abs(each) for each in numbers if each), default=0) < 2**53:
             return Column(title, "BIGINT", ""), [None if each is None else int(each) for each in numbers]
         return Column(title, "DOUBLE", ""), numbers
-    return Column(title, "DATE" if given and all(map(_is_date, given)) else "VARCHAR", ""), cells
+    if given and len(readings := {_dates(cells, form) for form in _DATE_FORMS} - {()}) == 1:
+        return Column(title, "DATE", ""), readings.pop()
+    return Column(title, "VARCHAR", ""), cells  # Also dates like 01/02/2024, which could be either of two.
 
 
-def _is_date(cell: str) -> bool:
-    """Only year-month-day, since 01/02/2024 is two dates."""
+def _dates(cells: Sequence[str | None], form: str) -> tuple[date | None, ...]:
+    """Empty unless every cell is blank or has that form."""
     try:
-        return date.fromisoformat(cell).isoformat() == cell
+        return tuple(datetime.strptime(cell, form).date() if cell else None for cell in cells)
     except ValueError:
-        return False
+        return ()

@@ -12,6 +12,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.spreadsheet import column_name
 from pose_pipeline.pipeline.metadata import MEANINGFUL
+from pose_pipeline.pipeline.plan import fingerprint
 from pose_pipeline.pipeline.settings.analysis import ELSEWHERE
 from pose_pipeline.report import charts
 
@@ -56,7 +57,10 @@ class Comparison:
 
     @property
     def file_name(self) -> str:
-        return re.sub(r"\W+", "-", f"{self.title} by {self.factor}".lower()).strip("-")[:80] + ".svg"
+        """Titles that would read alike, such as those of zones `A+` and `a-`, are kept apart by a hash."""
+        words = f"{self.title[0].lower()}{self.title[1:]} by {self.factor}"
+        plain = re.sub(r"\W+", "-", words.lower(), flags=re.ASCII).strip("-")[:80]
+        return f"{plain}.svg" if plain.replace("-", " ") == words else f"{plain}-{fingerprint(words)[:6]}.svg"
 
 
 def factors(connection: "DuckDBPyConnection", asked: Sequence[str]) -> list[str]:
@@ -77,7 +81,7 @@ def comparisons(connection: "DuckDBPyConnection", factor: str, clips: Sequence[s
     """`unit` is `mm` or `px`."""
     rows = connection.execute(
         """SELECT level, zone, metric, list(value ORDER BY clip, track), count(DISTINCT clip)
-        FROM metric_values JOIN track_groups USING (clip, track) SEMI JOIN (SELECT unnest(?) AS clip) USING (clip)
+        FROM with_groups(metric_values) SEMI JOIN (SELECT unnest(?) AS clip) USING (clip)
         WHERE factor = ? GROUP BY level, zone, metric ORDER BY try_cast(level AS DOUBLE), level, zone""",
         [list(clips), factor],
     ).fetchall()

@@ -74,7 +74,7 @@ class _Painter:
         self._size = scene.fitted(int(np.clip(max(scene.size), *_SIDE_PX)))
         self._scale = np.divide(self._size, scene.size)
         self._unit = max(max(self._size) / 720, 1)
-        self._line = round(self._unit + 0.3)
+        self._line, self._text_px = round(self._unit + 0.3), round(12 * self._unit)
         self._tracks, self._font = scene.tracks, cv2.FontFace("sans")
         self._fixed = self._fixed_layer(scene)
 
@@ -84,7 +84,7 @@ class _Painter:
         pixels = canvas.reshape(-1, 3)
         pixels[where] = pixels[where] * (1 - cover) + ink
         for track, points, _ in poses:  # The names go first, so that none hides another subject's points.
-            self._tag(canvas, track, points)
+            self._tag(canvas, self._tracks[track], points, 1.5, rgb(colour(track)))
         for track, points, origins in poses:
             self._pose(canvas, track, points, origins)
         self._text(canvas, clock, 8 * self._unit, self._size[1] - 8 * self._unit, _WHITE)
@@ -115,8 +115,7 @@ class _Painter:
                 cv2.polylines(canvas, [outline], True, _DARK, 2, cv2.LINE_AA, _SHIFT)
                 cv2.polylines(canvas, [outline], True, _WHITE, 1, cv2.LINE_AA, _SHIFT)
                 if name:
-                    x, y = outline[np.argmin(outline[:, 1])] / 2**_SHIFT
-                    self._text(canvas, name, max(x, 0) + 5 * unit, max(y, 0) + 15 * unit, _WHITE)
+                    self._tag(canvas, name, shape.outline, -0.35, _WHITE)
             bar = height - round(24 * unit)
             canvas[bar:] = canvas[bar:] * 0.45
             for origin, x in (("repaired", width - 140 * unit), ("filled", width - 58 * unit)):
@@ -127,18 +126,17 @@ class _Painter:
         where = np.flatnonzero(cover.any(axis=1))
         return where, cover[where], on_black[where]
 
-    def _tag(self, canvas: Image, track: int, points: Floats) -> None:
-        name, size, pad = self._tracks[track], round(12 * self._unit), round(3 * self._unit)
+    def _tag(self, canvas: Image, name: str, points: Floats, raised: float, fill: tuple[int, ...]) -> None:
+        """A name on a plate, `raised` text heights above the top of `points`."""
+        size, pad = self._text_px, round(3 * self._unit)
         x, y = self._placed(np.array([np.nanmean(points[:, 0]), np.nanmin(points[:, 1])])) / 2**_SHIFT
         width = cv2.getTextSize(self._size, name, (0, 0), self._font, size, _WEIGHT)[2]
-        left, base = round(x - width / 2), max(round(y) - 6 * pad, size)
-        cv2.rectangle(canvas, (left - pad, base - size), (left + width + pad, base + pad), rgb(colour(track)), -1)
-        cv2.putText(canvas, name, (left, base), _DARK, self._font, size, _WEIGHT)
+        left, base = round(x - width / 2), max(round(y - raised * size), size)
+        cv2.rectangle(canvas, (left - pad, base - size), (left + width + pad, base + pad), fill, cv2.FILLED)
+        self._text(canvas, name, left, base, _DARK)
 
-    def _text(self, canvas: Image, text: str, x: float, y: float, shade: tuple[int, ...]) -> None:
-        size = round(12 * self._unit)
-        for shift, ink in ((1, _DARK), (0, shade)):
-            cv2.putText(canvas, text, (round(x) + shift, round(y) + shift), ink, self._font, size, _WEIGHT)
+    def _text(self, canvas: Image, text: str, x: float, y: float, ink: tuple[int, ...]) -> None:
+        cv2.putText(canvas, text, (round(x), round(y)), ink, self._font, self._text_px, _WEIGHT)
 
     def _placed(self, points: Floats) -> Ints:
         """Points of the recording as OpenCV's fixed-point positions on the canvas."""

@@ -98,6 +98,15 @@ def test_clips_without_a_usable_video(study):
     assert [len(list(read_frames(video))) for video in study.glob("report/videos/*.mp4")] == [30, 30]
 
 
+def test_clips_with_little_or_nothing_in_them(study):
+    configure(study, recordings={"day 2": {"arena": {"circle": [0, 0, 1]}}}, zones=dict.fromkeys("Aa", *ZONES.values()))
+    (study / "metadata.csv").write_text("path,start_s,cage\na.mp4,0.8,1\n")
+    update(study)
+    assert report(study, by=["Cage"]) == []
+    assert "No subject was found." in (study / "report" / "index.html").read_text(encoding="utf-8")
+    assert len(list(study.glob("report/figures/time-in-a-*"))) == 2
+
+
 def test_mistakes_are_named(study, tmp_path):
     with pytest.raises(UserError, match="no column 'sex'; it has path"):
         report(study, by=["sex"])

@@ -17,7 +17,7 @@ def walk(distance):
 
 def test_columns_get_the_types_they_need(tmp_path):
     metadata = (
-        'Cohort 3\n\nPath;Mouse ID;Weight g;Age;Born;Well;Clip;Select;a"b\n'
+        'Cohort 3\n\nPath;Mouse ID;Weight g;Age;Born;Well;Clip;Level;a"b\n'
         "a;007;21,5;12;2024-01-05;12E3;x;+/-;') --\n"
         "b.mp4;12;NA;9;2024-02-01;3E1;y;-/-;\n"
     )
@@ -32,7 +32,7 @@ def test_columns_get_the_types_they_need(tmp_path):
             "born",
             "well",
             "metadata_clip",
-            "select",
+            "level",
             'a"b',
         ]
         assert found.fetchall() == [
@@ -41,6 +41,12 @@ def test_columns_get_the_types_they_need(tmp_path):
             ("c.mp4", *[None] * 8),
         ]
         assert connection.sql("SELECT count(DISTINCT factor) FROM group_summary").fetchall()[0] == (9,)
+
+
+def test_dates_are_never_guessed(tmp_path):
+    metadata = "path,born,filmed\na,15/01/2024,01/02/2024\nb,02/03/2024,02/03/2024\n"
+    study = given_study(tmp_path, {name: {"m": walk(4)} for name in ("a.mp4", "b.mp4")}, metadata)
+    assert rows(study, "SELECT born, filmed FROM metadata WHERE path = 'b.mp4'") == [(date(2024, 3, 2), "02/03/2024")]
 
 
 def test_an_animal_has_its_own_row_or_else_its_recordings(tmp_path):
@@ -52,6 +58,8 @@ def test_an_animal_has_its_own_row_or_else_its_recordings(tmp_path):
         ("b.mp4", "x", "wild", "cno"),
         ("b.mp4", "y", "mutant", "cno"),
     ]
+    groups = "SELECT level, tracks FROM group_summary WHERE factor = 'genotype' AND metric = 'coverage'"
+    assert rows(study, groups) == [("mutant", 2), ("wild", 1), (None, 1)]
     assert rows(study, "SELECT genotype, drug FROM metadata WHERE path = 'b.mp4'") == [(None, "cno")]
 
 
