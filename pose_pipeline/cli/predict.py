@@ -25,6 +25,7 @@ def predict(
     from pose_pipeline.detectors.loading import load_model
     from pose_pipeline.detectors.options import DetectorOptions, resolve_model
     from pose_pipeline.detectors.subjects import subjects_in
+    from pose_pipeline.formats.spreadsheet import as_text
     from pose_pipeline.formats.video import read_image
 
     detector = load_model(resolve_model(model, Path()), DetectorOptions(enlarge=enlarge))
@@ -36,4 +37,4 @@ def predict(
         for instance, keypoint in np.argwhere(np.isfinite(subjects.points[..., 0])):
             (x, y), confidence = subjects.points[instance, keypoint], subjects.confidence[instance, keypoint]
             name = detector.skeleton.keypoints[keypoint]
-            out.writerow([image, instance, name, f"{x:.2f}", f"{y:.2f}", f"{confidence:.3f}"])
+            out.writerow([as_text(str(image)), instance, as_text(name), f"{x:.2f}", f"{y:.2f}", f"{confidence:.3f}"])

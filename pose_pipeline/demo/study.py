@@ -13,6 +13,10 @@ from pose_pipeline.pipeline.settings.template import template
 
 _MARK = "# Made by `pose-pipeline demo`.\n"
 _FPS = 30
+_FROM_PIXELS = """recordings:
+  day2:  # No predictions lie beside this video, so a part model finds the mice in its pixels.
+    detector: {model: demo-mice, candidates: 20}
+"""
 
 METRICS = """
 SELECT path, track, coverage, distance_px, mean_speed_px_s FROM track_metrics JOIN clips USING (clip) ORDER BY ALL
@@ -20,7 +24,7 @@ SELECT path, track, coverage, distance_px, mean_speed_px_s FROM track_metrics JO
 ACCURACY = """
 WITH points AS (
     SELECT 'raw predictions' AS points, clip, frame, keypoint, x, y, candidate::VARCHAR AS pose FROM detections
-    WHERE source = 'detector'
+    WHERE source = 'detector' AND candidate < 2
     UNION ALL SELECT 'poses', clip, frame, keypoint, x, y, track FROM poses
 ), errors AS (
     SELECT points, clip, min(sqrt((points.x - labels.x) ** 2 + (points.y - labels.y) ** 2)) AS error_px
@@ -38,12 +42,14 @@ def render_study(folder: Path) -> None:
             raise UserError(f"{folder} is not empty; give the demo a new folder")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "metadata.csv").write_text(
-            "path,genotype,px_per_mm\npair 1.mp4,wild type,0.8\npair 2.mp4,mutant,0.8\n"
+            "path,genotype,px_per_mm\npair 1.mp4,wild type,0.8\npair 2.mp4,mutant,0.8\npair 3.mp4,wild type,0.8\n"
         )
-        settings.write_text(_MARK + template(), encoding="utf-8")
+        settings.write_text(_MARK + template() + _FROM_PIXELS, encoding="utf-8")
     for seed, (name, speed_px) in enumerate([("pair 1.mp4", 2.0), ("pair 2.mp4", 3.5)]):
         if not (video := folder / "recordings" / "day1" / name).exists():
             render_clip(video, seed, speed_px=speed_px)
+    if not (video := folder / "recordings" / "day2" / "pair 3.mp4").exists():
+        render_clip(video, seed=2, frames=60, size=(320, 240), speed_px=2.0, predicted=False)
 
 
 def render_clip(
@@ -54,20 +60,22 @@ def render_clip(
     size: tuple[int, int] = (480, 360),
     speed_px: float = 2.5,
     labelled: bool = True,
+    predicted: bool = True,
 ) -> Floats:
-    """Write a video of mice with faulty predictions beside it, and return the true (frames, mice, keypoints, 2) poses."""
+    """Write a video of mice, with faulty predictions beside it. Returns the true (frames, mice, keypoints, 2) poses."""
     rng = np.random.default_rng(seed)
     paths = mice.wander(rng, frames, count, size, speed_px)
     truth = mice.true_poses(paths)
     video.parent.mkdir(parents=True, exist_ok=True)
-    _write_poses(video.with_suffix(".csv"), "instance", *mice.guesses(rng, truth))
+    if predicted:
+        write_poses(video.with_suffix(".csv"), "instance", *mice.guesses(rng, truth))
     if labelled:
-        _write_poses(video.with_suffix(".labels.csv"), "track", truth, np.ones(truth.shape[:-1]))
+        write_poses(video.with_suffix(".labels.csv"), "track", truth, np.ones(truth.shape[:-1]))
     write_video(video, mice.render(rng, paths, size), _FPS)
     return truth
 
 
-def _write_poses(path: Path, subject_column: str, points: Floats, confidence: Floats) -> None:
+def write_poses(path: Path, subject_column: str, points: Floats, confidence: Floats) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["frame", subject_column, "keypoint", "x", "y", "confidence"])

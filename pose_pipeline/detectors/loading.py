@@ -32,5 +32,5 @@ def load_model(model: Path, options: DetectorOptions | None = None) -> Detector:
     load = import_module(METHODS[stored.method]).load
     try:
         return load(stored, options)
-    except (KeyError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise UserError(f"{model}: the model is damaged ({error})") from error

@@ -31,6 +31,7 @@ LIMB_SPREAD = 0.5
 """The fall in score from a subject's best pose that divides a candidate's weight by e."""
 SUBJECT_MARGIN = 0.3
 """How far below the model's threshold subjects are still sought."""
+FAINT_SUBJECT_MARGIN = 1.0
 LEVEL_MARGIN = 0.5
 """A level gives no candidates if its best pose is this far below the image's best."""
 
@@ -70,7 +71,8 @@ class PartDetector:
         return self.candidates(self.survey(image, still=True))
 
     def subjects(self, image: Image) -> Candidates:
-        found = self.survey(image, still=True).subjects
+        """One pose for each subject, down to the faintest; the caller keeps those that it believes."""
+        found = self.survey(image, still=True, margin=FAINT_SUBJECT_MARGIN).subjects
         return self._weighed(found) if len(found) else Candidates.empty(len(self.skeleton))
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
@@ -84,13 +86,13 @@ class PartDetector:
             if now
         )
 
-    def survey(self, image: Image, still: bool = False) -> Survey:
+    def survey(self, image: Image, still: bool = False, margin: float = SUBJECT_MARGIN) -> Survey:
         """The costly first half of detection. It serves any number of calls of `candidates`."""
         model = self.model
         levels = [model.score_maps(*level) for level in model.features(image, *self._scales(image, still))]
         level_best = np.full(len(levels), -np.inf)
         peaks = [Poses.empty(len(model.tree))]
-        subject_floor = model.threshold - SUBJECT_MARGIN
+        subject_floor = model.threshold - margin
         for level in reversed(range(len(levels))):
             floor = min(subject_floor, level_best.max() - LEVEL_MARGIN)
             peaks.append(n_best(model.tree, [levels[level]], MOST_SUBJECTS, floor=floor))

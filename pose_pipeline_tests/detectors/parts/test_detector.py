@@ -54,7 +54,7 @@ def test_a_released_model_names_the_sides_of_the_image(buffy):
 
 
 def test_weights_tell_people_from_clutter(data, buffy, signer):
-    assert buffy.subjects(signer[0]).score.tolist() == pytest.approx([1], abs=0.01)
+    assert buffy.subjects(signer[0]).score[:2].tolist() == pytest.approx([1, 0], abs=0.05)
     empty_scenes = sorted((data / "people" / "no-people").glob("*.jpg"))[::20]
     assert np.median([buffy.detect(read_image(path)).score[0] for path in empty_scenes]) < 0.05
 
@@ -115,3 +115,24 @@ def test_an_option_without_effect_is_refused():
     DetectorOptions(candidates=3).allow_only("candidates", model="a cascade")
     with pytest.raises(UserError, match=r"detector.esip has no effect on a cascade"):
         DetectorOptions(esip=False).allow_only("candidates", model="a cascade")
+
+
+def test_the_bundled_upper_body_model_names_the_subjects_sides(signer, tmp_path):
+    path = resolve_model("upper-body", tmp_path)
+    detector = load_model(path)
+    found = detector.subjects(signer[0])
+    (pose,) = found.points[found.score > 0.5]
+    x = dict(zip(detector.skeleton.keypoints, pose[:, 0], strict=True))
+    assert detector.skeleton.sides == "subject" and x["right_shoulder"] < x["neck"] < x["left_shoulder"]
+    assert x["head"] == pytest.approx(305, abs=25)
+    assert path.stat().st_size < 2_000_000
+
+
+def test_threads_do_not_change_the_result(data, signer):
+    still = FlowFields.from_pixels(np.zeros((2, 60, 80, 2)), cell_px=8)
+    for esip in (False, True):
+        one, two = (
+            detect_clip(load_model(data / "models" / "BUFFY_model.mat", options), signer, still)
+            for options in (DetectorOptions(esip=esip), DetectorOptions(esip=esip, threads=2))
+        )
+        assert all(np.array_equal(a.points, b.points) for a, b in zip(one, two, strict=True))

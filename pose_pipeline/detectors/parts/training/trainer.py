@@ -13,7 +13,7 @@ from pose_pipeline.core.threads import libraries_limited_to
 from pose_pipeline.detectors.learned.body import measure_body
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.parts.model import HogModel
-from pose_pipeline.detectors.parts.training.backgrounds import Background, sample_patches
+from pose_pipeline.detectors.parts.training.backgrounds import gather_backgrounds, sample_patches
 from pose_pipeline.detectors.parts.training.constraints import false_poses, right_pose, wrong_pose
 from pose_pipeline.detectors.parts.training.examples import Example, augment, cut_out
 from pose_pipeline.detectors.parts.training.layout import Layout, Types
@@ -24,7 +24,7 @@ from pose_pipeline.detectors.parts.training.linear import PATCH_SIZE, Level, Lin
 class Recipe:
     examples: int = 2000
     """Mirrored and turned copies of the labelled subjects, drawn anew for each round."""
-    backgrounds: int = 200
+    backgrounds: int = 300
     """Images searched for hard negatives in each round."""
     rounds: int = 3
     types: int = 6
@@ -67,9 +67,7 @@ class _Trainer:
         cells = np.array([layout.parts(example.keypoints) / example.source.cell_px for example in self.examples])
         self.types = Types.cluster(layout, cells, type_count, self.rng)
 
-        self.backgrounds = [Background(load, np.empty((0, len(layout), 2))) for load in negatives] or [
-            Background(image.load, layout.parts(image.poses)) for image in images
-        ]
+        self.backgrounds = gather_backgrounds(negatives, images, layout, turns)
         blank = blank_model(layout, self.types, cell_px, scales)
         self.clutter_patches = sample_patches(self.backgrounds, blank, self.rng)
         self.linear = LinearModel(blank, self.types, self.clutter_patches)
@@ -83,9 +81,9 @@ class _Trainer:
             clutter_scores = self.mine_negatives(model if first else None, stage)
             self.linear.svm.solve(gap=0.02)
             model, self.examples = self.linear.model(), self.new_examples()
-        # New subjects score lower than those trained on, so the threshold stays nearer to the clutter.
-        clutter = np.percentile(clutter_scores[len(clutter_scores) // 2 :], 75)
-        return replace(model, threshold=float(clutter + max(0.2, (np.median(subject_scores) - clutter) / 4)))
+        # A false pose in a still scene lasts all through a video, so the threshold clears nearly all clutter.
+        usual, worst = np.percentile(clutter_scores[len(clutter_scores) // 2 :], [75, 98])
+        return replace(model, threshold=float(max(worst + 0.2, usual + (np.median(subject_scores) - usual) / 4)))
 
     def separate_filters(self) -> Floats:
         """(P, T, D) an SVM for each part and type: its patches at the labels, against patches of clutter."""
