@@ -54,7 +54,8 @@ def test_a_released_model_names_the_sides_of_the_image(buffy):
 
 
 def test_weights_tell_people_from_clutter(data, buffy, signer):
-    assert buffy.subjects(signer[0]).score[:2].tolist() == pytest.approx([1, 0], abs=0.05)
+    person, *others = buffy.subjects(signer[0]).score
+    assert person > 0.99 and sum(others) < 0.05
     empty_scenes = sorted((data / "people" / "no-people").glob("*.jpg"))[::20]
     assert np.median([buffy.detect(read_image(path)).score[0] for path in empty_scenes]) < 0.05
 
