@@ -13,7 +13,8 @@ from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.sightings import sight
 from pose_pipeline.algorithms.tracklets import Linker, Tracklets
 from pose_pipeline.algorithms.tracks import Trajectories
-from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates
 
 MARGIN = 16
 LEAST_STAY_S = 1.0
@@ -55,15 +56,20 @@ class Subjects:
 def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, shelf: Shelf) -> Subjects:
     stay = max(min(footage.frames_in(LEAST_STAY_S), (footage.stop - footage.start) // 4), 1)
     linker = Linker(scales, stay)
+    offers: set[int] = set()
     for start, stop in footage.windows():
         wide = footage.widened(start, stop, MARGIN)
-        flow = footage.flow.window(*wide)
-        seen = sight(footage.candidates(*wide)[0], flow, footage.skeleton, scales, options).between(start, stop)
-        shelf.append(replace(seen, track=linker.link(seen, flow)))
+        candidates, flow = footage.candidates(*wide)[0], footage.flow.window(*wide)
+        seen = sight(candidates, flow, footage.skeleton, scales, options).between(start, stop)
+        offered = _most_from_one_network(candidates.between(start, stop), start, stop)
+        shelf.append(replace(seen, track=linker.link(seen, flow, offered[seen.frame - start])))
+        offers.update(offered.tolist())
     tracklets = linker.tracklets
     residents = options.count or max(int((linker.crowd > SETTLED_CROWD * linker.crowd.max(initial=0)).sum()), 1)
     most = options.count or max(residents, linker.peak_crowd)
-    scene = Scene(_bounds(footage, tracklets), residents, most, bool(options.count), stay, footage.flow)
+    # A file with the same number of poses in every frame, as DeepLabCut writes, is of a fixed cast.
+    closed = bool(options.count) or (len(offers) == 1 and not scales.n_best)
+    scene = Scene(_bounds(footage, tracklets), residents, most, closed, stay, footage.flow)
     identities = identify(tracklets, scene)
     if not scene.closed and most > 1 and identities.has_traffic:
         # Where subjects come and go, some are hidden behind others even when the most are seen.
@@ -73,6 +79,13 @@ def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, sh
     if options.appearance and doubtful and (looks := _looks(footage, scales, tracklets, shelf)):
         identities = identify(tracklets, scene, looks)
     return Subjects(shelf, tracklets, identities)
+
+
+def _most_from_one_network(candidates: Candidates, start: int, stop: int) -> Ints:
+    """For each frame. However an ensemble's members disagree, there are no more subjects than that."""
+    counts = np.zeros((stop - start, candidates.network.max(initial=0) + 1), int)
+    np.add.at(counts, (candidates.frame - start, candidates.network), 1)
+    return counts.max(axis=1)
 
 
 def _bounds(footage: Footage, tracklets: Tracklets) -> Floats:

@@ -76,8 +76,11 @@ class Linker:
     def tracklets(self) -> Tracklets:
         return Tracklets.concatenate(self._parts)
 
-    def link(self, seen: Trajectories, flow: FlowFields) -> Ints:
-        """The tracklet of each sighting of the next window. `flow` includes the frame before it."""
+    def link(self, seen: Trajectories, flow: FlowFields, most: Ints) -> Ints:
+        """The tracklet of each sighting of the next window. `flow` includes the frame before it.
+
+        `most` says, for each sighting, how many subjects its frame can hold.
+        """
         held, held_tracklet = self._last or (seen[:0], np.zeros(0, int))
         rows = Trajectories.concatenate([held, seen])
         size, middle = self._scales.sizes(rows.points), known_quantile(rows.points, 0.5, axis=1)
@@ -112,20 +115,18 @@ class Linker:
             )
         )
         self._count += len(first)
-        self._count_crowd(seen.frame, evidence * apart)
+        self._count_crowd(seen.frame, evidence * apart, most)
         latest = seen.frame == seen.frame.max(initial=0)
         self._last = seen[latest], tracklet[own][latest]
         return tracklet[own]
 
-    def _count_crowd(self, frame: Ints, evidence: Floats) -> None:
-        order = np.lexsort((-evidence, frame))
+    def _count_crowd(self, frame: Ints, evidence: Floats, most: Ints) -> None:
         place = np.arange(len(frame)) - np.searchsorted(frame, frame)
-        earlier = np.arange(len(self.crowd))
-        self.crowd = np.bincount(
-            np.append(earlier, place), np.append(self.crowd, np.maximum(evidence[order], 0))
-        ).astype(float)
+        evidence = evidence[np.lexsort((-evidence, frame))] * (place < most)
+        places = np.append(np.arange(len(self.crowd)), place)
+        self.crowd = np.bincount(places, np.append(self.crowd, np.maximum(evidence, 0))).astype(float)
         for rank in range(self.peak_crowd, len(self.crowd)):
-            when, total = frame[place == rank], np.append(0, np.cumsum(evidence[order][place == rank]))
+            when, total = frame[place == rank], np.append(0, np.cumsum(evidence[place == rank]))
             if (total[np.searchsorted(when, when + self._stay)] - total[:-1] >= self._stay / 2).any():
                 self.peak_crowd = rank + 1
 

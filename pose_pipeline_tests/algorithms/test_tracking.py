@@ -126,6 +126,7 @@ def test_windows_change_neither_identities_nor_points():
 def test_an_ensemble_is_one_subject_and_more_exact_than_a_member():
     members = [detected(circling(1), 3, seed=seed, network=seed) for seed in range(4)]
     members[0].points[100:160, 0] += 120
+    members[2].points[180:260] -= 150
     one, all_four = (
         track_errors(tracked(each).as_candidates(), from_dense(circling(1)))
         for each in (members[1], Candidates.concatenate(members))
