@@ -69,7 +69,11 @@ def beside_peers():
 
     trajectories = identify()
     arrays = {"frame": found.frame, "points": found.points, "confidence": found.confidence}
-    norfair = run_peer("norfair", arrays, again=True, distance="mean_euclidean", threshold=40, delay=0, patience=15)
+    tried = (
+        run_peer("norfair", arrays, again=True, distance=distance, threshold=threshold, delay=0, patience=15)
+        for distance, threshold in (("mean_euclidean", 40), ("euclidean", 200))
+    )
+    norfair = min(tried, key=lambda result: result["seconds"])
     one = trajectories[trajectories.track == 0]
     anipose = run_peer(
         "anipose", {"points": one.points[:, :4], "confidence": one.confidence[:, :4]}, True, n_back=5, threshold=25

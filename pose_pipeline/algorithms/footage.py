@@ -90,6 +90,8 @@ class Scales:
     """Whether a detector gives many candidates for each subject."""
     widest_px: float = 1e9
     """Keypoints farther apart than this are not on one body."""
+    networks: int = 1
+    """The members of the ensemble."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
@@ -143,7 +145,8 @@ def measure_scales(footage: Footage, least_confidence: float | None = None) -> S
     if _is_n_best(best, sample, size_px):
         return replace(scales, size_px=size_px, n_best=True)
     widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
-    return replace(scales, size_px=size_px, sure_score=max(_usual(sample.score, top), 1e-6), widest_px=widest_px)
+    sure_score = max(_usual(sample.score, top), 1e-6)
+    return Scales(size_px, sure_score, least_confidence, False, widest_px, len(np.unique(sample.network)))
 
 
 def _usual(values: Floats, top: float) -> float:

@@ -39,9 +39,10 @@ def sight(
         candidates = box_nms(candidates, NMS_OVERLAP if options.nms_overlap is None else options.nms_overlap)
     if options.merging == "box_nms":
         return Trajectories.of(candidates[candidates.score >= faintest])
+    radius = N_BEST_RADIUS if scales.n_best or scales.networks > 1 else ONE_BEST_RADIUS
     found = pose_nms(
         candidates,
-        options.radius_px or scales.sizes(candidates.points) * (N_BEST_RADIUS if scales.n_best else ONE_BEST_RADIUS),
+        options.radius_px or scales.sizes(candidates.points) * radius,
         smoothing=options.time_weight,
         window=options.window,
         flow=flow,
@@ -50,6 +51,9 @@ def sight(
         restarts=options.restarts,
     )
     found = replace(found, points=np.where(found.confidence[..., None] > 0, found.points, np.float32(np.nan)))
+    if scales.networks > 1:  # Each member has a vote.
+        votes = np.minimum(found.score, found.support / scales.networks)
+        found = replace(found, score=np.where(found.pinned, found.score, votes))
     found = found[(found.score >= faintest) & has_points(found.points)]
     return found[found.pinned | ~_duplicates(found, scales)]
 
