@@ -15,7 +15,7 @@ from pose_pipeline.algorithms.ellipses import is_ellipse
 from pose_pipeline.algorithms.geometry import extents
 from pose_pipeline.algorithms.pose_nms import pose_nms
 from pose_pipeline.algorithms.pose_space import ellipse_space
-from pose_pipeline.algorithms.sightings import N_BEST_RADIUS, NMS_OVERLAP
+from pose_pipeline.algorithms.sightings import NMS_OVERLAP
 from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
@@ -40,7 +40,7 @@ def merged(
     size = extents(candidates.points)
     space = ellipse_space(float(np.median(size))) if is_ellipse(recording.skeleton) else None
     found = pose_nms(
-        candidates, N_BEST_RADIUS * size, smoothing=smoothing, window=window, flow=recording.flow, space=space
+        candidates, recording.radius * size, smoothing=smoothing, window=window, flow=recording.flow, space=space
     )
     mean_score = np.bincount(found.track, found.score)[found.track] / np.bincount(found.track)[found.track]
     return box_nms(found.as_candidates(mean_score), NMS_OVERLAP)

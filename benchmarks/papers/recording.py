@@ -7,6 +7,7 @@ import numpy as np
 
 from pose_pipeline.algorithms.accuracy.keypoints import correct_keypoints, either_way_round
 from pose_pipeline.algorithms.motion import NO_FLOW
+from pose_pipeline.algorithms.sightings import N_BEST_RADIUS
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields
@@ -26,6 +27,8 @@ class Recording:
     """The candidates from each frame alone."""
     esip: Candidates | None = None
     flow: FlowFields = NO_FLOW
+    radius: float = N_BEST_RADIUS
+    """Pose-NMS's, as a share of a pose's diagonal."""
     other_labels: bool = False
     """Whether the labels name the subject's sides, and put the head elsewhere, unlike the model."""
 

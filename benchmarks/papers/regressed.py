@@ -15,7 +15,7 @@ from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
-from pose_pipeline.detectors.cascade.detector import load
+from pose_pipeline.detectors.cascade.detector import MERGE_RADIUS, load
 from pose_pipeline.detectors.cascade.train import as_ellipses, train
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.frame_store import FrameStore
@@ -36,7 +36,7 @@ def faces(split: str) -> Recording:
     else:
         unseen = read_labelled_set(DATA / "people/faces-lfpw/test.json").images
     found = cached(f"faces-{split}", lambda: {"sip": numbered(_detect(taught, (each.load() for each in unseen)))})
-    return Recording("faces", taught.skeleton, _truth(unseen), **found)
+    return Recording("faces", taught.skeleton, _truth(unseen), **found, radius=MERGE_RADIUS)
 
 
 def mice() -> Recording:
@@ -49,9 +49,8 @@ def mice() -> Recording:
             before, unseen, after = np.split(np.array(labelled.images), [fold[0], fold[-1] + 1])
             yield from _detect(replace(labelled, images=(*before, *after)), (each.load() for each in unseen))
 
-    return Recording(
-        "mice", labelled.skeleton, _truth(labelled.images), **cached("mice", lambda: {"sip": numbered(folds())})
-    )
+    found = cached("mice", lambda: {"sip": numbered(folds())})
+    return Recording("mice", labelled.skeleton, _truth(labelled.images), **found, radius=MERGE_RADIUS)
 
 
 def flies(split: str) -> Recording:

@@ -1,4 +1,4 @@
-"""Candidate poses from a cascade: one for every box, so that Pose-NMS can merge them."""
+"""Candidate poses from a cascade: those of every box, so that Pose-NMS can merge them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, fields
@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pose_pipeline.algorithms.box_nms import box_nms
 from pose_pipeline.algorithms.ellipses import is_ellipse
+from pose_pipeline.algorithms.geometry import extents
+from pose_pipeline.algorithms.pose_nms import pose_nms
+from pose_pipeline.algorithms.pose_space import ellipse_space
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
@@ -17,7 +21,7 @@ from pose_pipeline.detectors.cascade.boxes import BoxDetector
 from pose_pipeline.detectors.cascade.ferns import Ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, Picture, View
 from pose_pipeline.detectors.cascade.regression import Cascade, Probes
-from pose_pipeline.detectors.cascade.shapes import Ellipses, Landmarks, to_points
+from pose_pipeline.detectors.cascade.shapes import Complexes, Ellipses, Landmarks, fit_boxes, to_points
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
 
@@ -27,6 +31,8 @@ SUBJECT_SPREAD, BOX_SPREAD = 0.25, 0.5
 """The rises in margin that make a subject e times as likely, and one of its boxes e times as heavy."""
 SAME_SUBJECT = 0.3
 """Boxes whose centres are within this many diameters are on one subject."""
+MERGE_RADIUS = 0.05
+"""Pose-NMS's radius for a still, as a share of the pose's diagonal. A wider one takes in starts that went astray."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +50,33 @@ class CascadeDetector:
         boxes = self.boxes.find(picture.grey, LEAST_MARGIN, self.candidates)
         if not len(boxes.margin):
             return Candidates.empty(len(self.skeleton))
-        centre, zoom = boxes.centre[:, None], abs(boxes.gain[:, None]) / SUBJECT_PX
-        patches = np.array([picture.patch(View(*box)) for box in np.hstack([centre, zoom]).tolist()])
-        starts = (PATCH_CENTRE + boxes.gain[:, None] / zoom * self.cascade.mean).astype(np.complex64)
-        shapes = centre + zoom * (self.cascade.refine(patches, starts) - PATCH_CENTRE)
+        centre = boxes.centre[:, None]
+        results = [self._regress(picture, centre, boxes.gain[:, None])]
+        if not is_ellipse(self.skeleton):
+            # Landmarks depend more on their start, so each result gives a second, better box.
+            results.append(self._regress(picture, *fit_boxes(self.cascade.mean, results[0])))
         best = boxes.margin[(abs(centre - boxes.centre) < SAME_SUBJECT * abs(boxes.gain)).argmax(axis=1)]
         belief = 1 / (1 + np.exp(-best / SUBJECT_SPREAD))
         weight = belief * np.exp((boxes.margin - best) / BOX_SPREAD)
-        return Candidates.of(to_points(shapes), confidence=belief[:, None], score=weight)
+        found = [Candidates.of(to_points(shapes), confidence=belief[:, None], score=weight) for shapes in results]
+        return Candidates.concatenate(found)[: self.candidates]
+
+    def _regress(self, picture: Picture, centre: Complexes, gain: Complexes) -> Complexes:
+        """(N, K) shapes in the picture, from the mean shape in each of (N, 1) boxes."""
+        zoom = np.abs(gain) / SUBJECT_PX
+        patches = np.array([picture.patch(View(*box)) for box in np.hstack([centre, zoom]).tolist()])
+        starts = (PATCH_CENTRE + gain / zoom * self.cascade.mean).astype(np.complex64)
+        return centre + zoom * (self.cascade.refine(patches, starts) - PATCH_CENTRE)
+
+    def subjects(self, image: Image) -> Candidates:
+        """One pose for each subject, by single-frame Pose-NMS."""
+        found = self.detect(image)
+        if not len(found):
+            return found
+        size = extents(found.points)
+        space = ellipse_space(float(size[0])) if is_ellipse(self.skeleton) else None
+        merged = pose_nms(found, MERGE_RADIUS * size, window=1, space=space)
+        return box_nms(Candidates.of(merged.points, confidence=merged.confidence, score=merged.score))
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         # The matrices are too small for BLAS to gain from threads of its own.

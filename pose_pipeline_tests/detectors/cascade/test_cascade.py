@@ -53,7 +53,7 @@ def test_landmarks_of_unseen_faces_are_far_better_than_the_mean_shape(faces, fac
 
 @pytest.mark.parametrize("size", [(240, 320), (8, 8), (1, 500)])
 def test_an_empty_picture_has_no_pose(face_model, size):
-    assert len(load_model(face_model).detect(np.full((*size, 3), 128, np.uint8))) == 0
+    assert len(load_model(face_model).subjects(np.full((*size, 3), 128, np.uint8))) == 0
 
 
 def test_frames_on_two_threads_get_what_each_gets_alone(faces, face_model):
@@ -64,6 +64,14 @@ def test_frames_on_two_threads_get_what_each_gets_alone(faces, face_model):
         alone = detector.detect(image)
         np.testing.assert_array_equal(found.score, alone.score)
         np.testing.assert_allclose(found.points[:1], alone.points[:1], atol=1)
+
+
+def test_a_stills_results_are_merged_into_one_pose_a_face(faces, face_model):
+    detector, image = load_model(face_model), faces.images[-1]
+    merged, starts = detector.subjects(image.load()), detector.detect(image.load())
+    assert (merged.score > 0.5).sum() == 1
+    assert not (merged.points[0] == starts.points).all(axis=(1, 2)).any()
+    assert inter_ocular_error(merged.points[:1], image.poses) < 0.1
 
 
 def test_options(faces, face_model):
@@ -82,7 +90,7 @@ def test_ellipses_know_head_from_tail_whichever_way_the_mouse_faces(mice, tmp_pa
     for image in labelled.images[93:]:
         upside_down = np.ascontiguousarray(image.load()[::-1, ::-1])
         for picture, truth in ((image.load(), image.poses[0]), (upside_down, (639, 479) - image.poses[0])):
-            error = ellipses_of(detector.detect(picture).points[0]) - ellipses_of(truth)
+            error = ellipses_of(detector.subjects(picture).points[0]) - ellipses_of(truth)
             turns.append(abs(np.angle(np.exp(1j * error[2]), deg=True)))
             shifts.append(np.hypot(*error[:2]))
     assert np.quantile(turns, 0.9) < 12
