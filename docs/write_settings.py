@@ -1,4 +1,4 @@
-"""Rewrites the tables of settings.md from the settings' own descriptions: `python docs/write_settings.py`."""
+"""Rewrites the tables of settings.md from the settings' own descriptions: `python -m docs.write_settings`."""
 
 import json
 from collections.abc import Iterator

@@ -1,10 +1,14 @@
 -- A row per clip and check. It is stored for each clip; copy this file into a study's `sql/` to change a threshold.
-WITH limbs AS NOT MATERIALIZED (
-    SELECT clip, child.track, child.keypoint, sqrt((child.x - joint.x) ** 2 + (child.y - joint.y) ** 2) AS length_px
-    FROM (FROM poses JOIN skeletons USING (clip, keypoint)) AS child
-    JOIN (SELECT clip, track, frame, keypoint AS parent, x, y FROM poses) AS joint USING (clip, track, frame, parent)
+WITH sampled AS (
+    -- Limbs are measured in at most 2,000 evenly spread frames, which keeps the join small for a clip of any length.
+    FROM poses JOIN (SELECT clip, frame_count // 2000 + 1 AS stride FROM clips) USING (clip) WHERE frame % stride = 0
 ),
-usual AS (SELECT clip, track, keypoint, approx_quantile(length_px, 0.75) AS usual_px FROM limbs GROUP BY ALL),
+limbs AS (
+    SELECT clip, child.track, child.keypoint, length_of(child.x - joint.x, child.y - joint.y) AS length_px
+    FROM (FROM sampled JOIN skeletons USING (clip, keypoint)) AS child
+    JOIN (SELECT clip, track, frame, keypoint AS parent, x, y FROM sampled) AS joint USING (clip, track, frame, parent)
+),
+usual AS (SELECT clip, track, keypoint, quantile_cont(length_px, 0.75) AS usual_px FROM limbs GROUP BY ALL),
 stretched AS (
     SELECT clip, avg((length_px > 2 * usual_px)::INTEGER) AS too_long
     FROM limbs JOIN usual USING (clip, track, keypoint)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 1000
 _CLIPS_NAMED = 5
+_STATES = {"failed": "failed, so any tables it has are not current", "source_missing": "is without its source"}
 
 
 class Format(StrEnum):
@@ -42,7 +43,7 @@ def sql(
     for note in answer.notes:
         say(f"note: {note}")
     for path, state, reason in answer.doubtful[:_CLIPS_NAMED]:
-        say(f"note: {path} is {state.replace('source_missing', 'without its source')}: {reason}")
+        say(f"note: {path} {_STATES.get(state, f'is {state}')}: {reason}")
     if len(answer.doubtful) > _CLIPS_NAMED:
         say(f"note: {counted(len(answer.doubtful), 'clip')} in all are not complete; see the view clip_status")
 

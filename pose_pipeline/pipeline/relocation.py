@@ -8,10 +8,7 @@ from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
 from pose_pipeline.pipeline.memo import Budget, OverBudget, signature
 from pose_pipeline.pipeline.record import UPDATES
-from pose_pipeline.pipeline.study import Study
-
-_WITNESS = "frames"
-"""The table whose stamp says which recording a clip was made from. It moves last, so a cut-off move is resumed."""
+from pose_pipeline.pipeline.study import WITNESS, Study
 
 
 def moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> dict[str, str]:
@@ -19,7 +16,7 @@ def moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> 
     absent = _absent_by_content(study)
     found = {}
     for clip in clips if absent else ():
-        if not clip.is_gone and not study.stamp(_WITNESS, clip.key):
+        if not clip.is_gone and not study.stamp(WITNESS, clip.key):
             with suppress(OverBudget):
                 if same := absent.get(tuple(clip.memo.digest(file, budget) for file in clip.recording)):
                     name = clip.path.rpartition("/")[2]
@@ -32,8 +29,8 @@ def follow_moves(study: Study, clips: Iterable[Clip], budget: Budget | None = No
     """Hand the tables of moved or renamed recordings to their new keys."""
     for new, old in moves(study, clips, budget).items():
         with study.lock(min(old, new)), study.lock(max(old, new)):
-            if study.stamp(_WITNESS, old) and not study.stamp(_WITNESS, new):
-                for name in sorted(STAGES, key=lambda name: name == _WITNESS):
+            if study.stamp(WITNESS, old) and not study.stamp(WITNESS, new):
+                for name in sorted(STAGES, key=lambda name: name == WITNESS):  # Last, so a cut-off move resumes.
                     study.lake.move(name, old, new)
                 _remove(study, old)
         del study.absent[old]
@@ -45,13 +42,13 @@ def drop_redundant(study: Study) -> None:
         return
     twins = defaultdict(list)
     for clip in study.clips.values():
-        twins[_content(study, clip.key)].append(clip)
+        twins[study.content(clip.key)].append(clip)
     complete = (clip for clip in study.clips.values() if study.stamp("poses", clip.key))
     companions = {file for clip in complete for file in clip.companions.others}
     for key, record in list(study.absent.items()):
         is_empty = not any(study.stamp(name, key) for name in STAGES)
         joined_its_video = not record.has_video and study.folder / "recordings" / record.path in companions
-        if is_empty or joined_its_video or any(_replaces(study, twin, key) for twin in twins[_content(study, key)]):
+        if is_empty or joined_its_video or any(_replaces(study, twin, key) for twin in twins[study.content(key)]):
             remove_clip(study, key)
             del study.absent[key]
 
@@ -69,7 +66,7 @@ def _remove(study: Study, key: str) -> None:
 
 def _replaces(study: Study, twin: Clip, key: str) -> bool:
     """Whether `twin` is the recording moved in two steps: copied after `key` was made, and with all the same tables."""
-    made, copied = signature(study.lake.file(_WITNESS, key)), signature(twin.recording[0])
+    made, copied = signature(study.lake.file(WITNESS, key)), signature(twin.recording[0])
     if not (made and copied and copied.changed_ns > made.modified_ns):
         return False
     with_path_left_out = (name for name in STAGES if "clips" not in {stage.name for stage in with_upstream([name])})
@@ -80,11 +77,6 @@ def _replaces(study: Study, twin: Clip, key: str) -> bool:
 def _absent_by_content(study: Study) -> dict[tuple[str, ...], list[str]]:
     absent = defaultdict(list)
     for key in study.absent:
-        if content := _content(study, key):
+        if content := study.content(key):
             absent[content].append(key)
     return absent
-
-
-def _content(study: Study, key: str) -> tuple[str, ...]:
-    stamp = study.stamp(_WITNESS, key)
-    return tuple(stamp.recipe["files"]["recording"]) if stamp and stamp.fingerprint else ()

@@ -21,6 +21,9 @@ from pose_pipeline.pipeline.record import UPDATES, Record
 from pose_pipeline.pipeline.settings.file import SettingsFile, matches
 from pose_pipeline.pipeline.sql_files import sql_views
 
+WITNESS = "frames"
+"""The table whose stamp says which recording a clip was made from."""
+
 
 class Study:
     """Settings, metadata and the list of recordings are read once, on first use. Open it again to see changes."""
@@ -42,7 +45,7 @@ class Study:
 
     @cached_property
     def metadata(self) -> Metadata:
-        gone = {record.path: () for record in self._records_without_video.values()}
+        gone = {each.path: () for key, each in self._records_without_video.items() if not self._has_namesake(key)}
         found = {each.path: each.aliases for each in self._found.values()}
         return read_metadata(self.folder / "metadata.csv", gone | found)
 
@@ -126,6 +129,11 @@ class Study:
 
         return Stamp(*self.memo(key).keyed(table, identity, read))
 
+    def content(self, key: str) -> tuple[str, ...]:
+        """The digests of the recording that the clip's tables were made from; empty if it has none."""
+        stamp = self.stamp(WITNESS, key)
+        return tuple(stamp.recipe["files"]["recording"]) if stamp and stamp.fingerprint else ()
+
     def record(self, key: str) -> Record | None:
         stamp = self.stamp(UPDATES.name, key)
         return Record(**stamp.recipe) if stamp and stamp.recipe else None
@@ -143,6 +151,19 @@ class Study:
     def save_memos(self) -> None:
         for memo in self._memos.values():
             memo.save()
+
+    def _has_namesake(self, key: str) -> bool:
+        """Whether an absent recording has only changed folder, so that its bare name is still not ambiguous."""
+        namesakes = self._videos_by_name.get(self._records_without_video[key].path.rpartition("/")[2], ())
+        return any((self.memo(other).digest(video),) == self.content(key) for other, video in namesakes)
+
+    @cached_property
+    def _videos_by_name(self) -> dict[str, list[tuple[str, Path]]]:
+        videos = defaultdict(list)
+        for key, found in self._found.items():
+            if found.video:
+                videos[found.video.name].append((key, found.video))
+        return videos
 
     @property
     def _found(self) -> dict[str, Found]:

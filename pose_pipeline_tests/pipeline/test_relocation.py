@@ -1,5 +1,8 @@
 import shutil
 
+import pytest
+
+from pose_pipeline import UserError
 from pose_pipeline.pipeline.clip import clip_key
 from pose_pipeline.pipeline.relocation import drop_redundant
 from pose_pipeline.pipeline.study import Study
@@ -81,3 +84,14 @@ def test_zones_drawn_after_a_recording_was_archived_apply_to_it(study):
         "checks",
     }
     assert set(states(study).values()) == {"source_missing"}
+
+
+def test_metadata_by_bare_name_follows_a_moved_recording_but_not_a_new_namesake(study):
+    (study / "metadata.csv").write_text("path,genotype\nb.mp4,mutant\n")
+    (study / "recordings" / "day 2").rename(study / "recordings" / "cohort")
+    settle(study)
+    assert rows(study, "SELECT path FROM metadata WHERE genotype = 'mutant'") == [("cohort/b.mp4",)]
+    shutil.rmtree(study / "recordings" / "cohort")
+    add_clip(study, "day 3/b.mp4", seed=9)
+    with pytest.raises(UserError, match="give its whole path"):
+        settle(study)

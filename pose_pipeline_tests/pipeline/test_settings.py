@@ -1,9 +1,8 @@
 import re
-import runpy
-from pathlib import Path
 
 import pytest
 
+from docs import write_settings
 from pose_pipeline import UserError
 from pose_pipeline.pipeline.settings.file import SettingsFile
 from pose_pipeline.pipeline.settings.root import StudySettings
@@ -67,5 +66,4 @@ def test_recordings_override_key_by_key_in_order(tmp_path):
 
 
 def test_the_manual_lists_every_key():
-    writer = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "write_settings.py"))
-    assert writer["PAGE"].read_text(encoding="utf-8") == writer["page"](), "run python docs/write_settings.py"
+    assert write_settings.PAGE.read_text(encoding="utf-8") == write_settings.page(), "run python -m docs.write_settings"
