@@ -24,8 +24,11 @@ def complete_skeleton(skeleton: Skeleton, points: Floats) -> Skeleton:
     sample = np.asarray(points, np.float64)[:: len(points) // POSES_SAMPLED + 1]
     reach = _reach(sample)
     seen = np.isfinite(sample[..., 0]).sum(axis=0)
-    root = int(np.argmin(reach.sum(axis=1) / (seen + 1)))
-    cost = reach + reach.max() + 1
+    side = np.zeros(len(skeleton))
+    side[np.array(pairs, int).reshape(-1, 2)] = -1, 1
+    root = int(np.lexsort((reach.sum(axis=1) / (seen + 1), side != 0))[0])
+    # Stated edges go first, and last those from one side to the middle or the other, which would make it lopsided.
+    cost = reach + (reach.max() + 1) * (1 + ((side[:, None] != 0) & (side[:, None] != side)))
     for parent, child in skeleton.edges:
         cost[parent, child] = cost[child, parent] = reach[parent, child]
     return replace(skeleton, edges=_spanning_tree(cost, root), mirror_pairs=pairs)

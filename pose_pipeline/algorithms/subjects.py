@@ -17,10 +17,14 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
 MARGIN = 16
-LEAST_STAY_S = 1.0
+LEAST_STAY_S, LEAST_STAY_FRAMES = 1.0, 12
+"""How long a newcomer must be seen, unless the clip is very short."""
 SETTLED_CROWD = 0.1
 """n subjects belong to the scene if they are seen together for this share of the time that any is."""
+DOUBTFUL, AMONG_CLUTTER = 0.3, 0.55
+"""See `Linker`. An n-best detector reports its clutter too, and without a count nothing else keeps that out."""
 HIDDEN = 3
+"""More subjects than were ever seen together, where they come and go."""
 CLEAR_MARGIN = 6.0
 """If every tracklet's subject is this much likelier than any other, appearance could change nothing."""
 DOUBTFUL_MARGIN = 4.0
@@ -54,8 +58,8 @@ class Subjects:
 
 
 def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, shelf: Shelf) -> Subjects:
-    stay = max(min(footage.frames_in(LEAST_STAY_S), (footage.stop - footage.start) // 4), 1)
-    linker = Linker(scales, stay)
+    stay = max(min(max(footage.frames_in(LEAST_STAY_S), LEAST_STAY_FRAMES), (footage.stop - footage.start) // 4), 1)
+    linker = Linker(scales, stay, AMONG_CLUTTER if scales.n_best and not options.count else DOUBTFUL)
     offers: set[int] = set()
     for start, stop in footage.windows():
         wide = footage.widened(start, stop, MARGIN)

@@ -23,8 +23,6 @@ SHADOW = 0.3
 """A sighting within this many sizes of a better one, or three times the scatter, may be a second reading of it."""
 SPELL = 32
 """Frames."""
-DOUBTFUL_SCORE = 0.3
-"""Of a sure score: a sighting this faint says nothing either way about whether a subject is there."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +60,9 @@ class Tracklets:
 class Linker:
     """Cuts a clip's sightings into tracklets, a window at a time."""
 
-    def __init__(self, scales: Scales, stay: int) -> None:
-        self._scales, self._stay = scales, stay
+    def __init__(self, scales: Scales, stay: int, doubtful: float) -> None:
+        """A sighting with the share `doubtful` of a sure score says nothing either way about a subject being there."""
+        self._scales, self._stay, self._doubtful = scales, stay, doubtful
         self._parts: list[Tracklets] = []
         self._count = 0
         self._last: tuple[Trajectories, Ints] | None = None
@@ -95,7 +94,7 @@ class Linker:
         marks = np.stack([first, in_order[ends - np.minimum(frames - 1, RECENT)], in_order[ends]], axis=1)
         apart = _apart(rows, middle, size * np.maximum(SHADOW, 3 * scatter))[own] | seen.pinned
         relative = seen.score / self._scales.sure_score
-        evidence = np.clip((relative - DOUBTFUL_SCORE) / DOUBTFUL_SCORE, -1, 1)
+        evidence = np.clip((relative - self._doubtful) / 0.3, -1, 1)
         odd = implausibility(seen.points, self._scales.size_px).sum(axis=1) / np.isfinite(seen.points[..., 0]).sum(
             axis=1
         )

@@ -33,6 +33,12 @@ def test_a_chain_is_recovered_from_the_data_and_rooted_in_its_middle():
     assert complete_skeleton(Skeleton(tuple("abcde")), points).parents == (2, 3, 4, 4, -1)
 
 
+def test_mirror_pairs_hang_from_the_middle():
+    points = np.array([[[0, 0], [30, -8], [30, 8], [44, 0], [-30, 0]]], float)
+    parents = complete_skeleton(Skeleton(("back", "earL", "earR", "nose", "tail")), points).parents
+    assert not {1, 2} & set(parents)
+
+
 def test_a_stated_edge_is_kept_even_if_long():
     points = np.array([[[0, 0], [1, 0], [9, 0]]], float)
     edges = complete_skeleton(Skeleton(tuple("abc"), edges=((0, 2),)), points).edges
