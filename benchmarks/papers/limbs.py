@@ -18,7 +18,7 @@ from pose_pipeline.algorithms.geometry import extents
 from pose_pipeline.algorithms.limb_mixing import mix_limbs, single_image_pose, whole_pose_viterbi
 from pose_pipeline.algorithms.limbs import LIMB_SCALE
 from pose_pipeline.algorithms.options import PAPER_WEIGHTS, TrackingOptions
-from pose_pipeline.algorithms.tracking import track_poses
+from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.detectors.parts.detector import CANDIDATES
@@ -27,6 +27,8 @@ Method = Callable[[Recording], Candidates]
 
 PARTS = ("shoulder", "elbow", "wrist")
 PAPERS_COUNT = 300
+TUNED_MOTION = 0.3
+"""The weight of the wrist prior that did best on the training clips. The paper's is 2."""
 COUNTS = (10, 30, 100, 300, 600, 900)
 THRESHOLDS_PX = np.arange(5, 41, 5)
 EXTENSIONS = {
@@ -53,9 +55,10 @@ def chosen(clip: Recording, source: str, search: str, count: int = PAPERS_COUNT,
     return Candidates.of(found.points, frame=found.frame)
 
 
-def final(clip: Recording, subjects: int | None = 1, count: int = CANDIDATES) -> Candidates:
-    options = TrackingOptions(count=subjects)
-    return track_poses(best(clip.sip, count), clip.skeleton, clip.flow, options).poses.as_candidates()
+def final(clip: Recording, count: int = CANDIDATES, options: TrackingOptions = DEFAULTS) -> Candidates:
+    """The product's poses, of the track that has most."""
+    poses = track_poses(best(clip.sip, count), clip.skeleton, clip.flow, options).poses
+    return poses[poses.track == np.bincount(poses.track, minlength=1).argmax()].as_candidates()
 
 
 def main(split: str) -> None:
@@ -66,10 +69,12 @@ def main(split: str) -> None:
         for source in ("sip", "esip")
         for name, search in searches.items()
     }
-    methods |= {"final poses, count: 1": final}
-    points = _table(
-        "J-HMDB: components", methods | {"final poses, nearest track": partial(final, subjects=None)}, clips
-    )
+    methods["final poses"] = final
+    variants = {
+        f"{name}, λ3 = {TUNED_MOTION}": partial(methods[name], motion=TUNED_MOTION) for name in methods if "mix" in name
+    }
+    variants["final poses, limbs: whole_pose"] = partial(final, options=TrackingOptions(limbs="whole_pose"))
+    points = _table("J-HMDB: components", methods | variants, clips)
     plot("components", *(_localisation(part, {name: points[name] for name in methods}, clips) for part in PARTS))
 
     full = partial(chosen, source="esip", search="mixing")
@@ -78,7 +83,7 @@ def main(split: str) -> None:
     _table("J-HMDB: extensions", {"ESIP + limb mixing": full, **without}, clips)
 
     by_count = {}
-    for name in ("ESIP + whole-pose Viterbi", "ESIP + limb mixing", "SIP + limb mixing", "final poses, count: 1"):
+    for name in ("ESIP + whole-pose Viterbi", "ESIP + limb mixing", "final poses"):
         found = _table(f"J-HMDB: K, {name}", {f"K = {k}": partial(methods[name], count=k) for k in COUNTS}, clips)
         by_count[name] = [_correct(each, clips) for each in found.values()]
     plot("candidates", *(_against_count(part, by_count, clips[0]) for part in PARTS))

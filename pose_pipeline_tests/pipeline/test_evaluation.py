@@ -162,3 +162,14 @@ def test_a_sleap_projects_own_labels_score_its_predictions(data, tmp_path):
     update(tmp_path)
     assert rows(tmp_path, "SELECT labelled, recall FROM detection_accuracy") == [(8, 1)]
     assert rows(tmp_path, "SELECT mean_error_px < 5 FROM track_accuracy") == [(True,)]
+
+
+def test_labelled_frames_in_which_nothing_was_found(study):
+    poses = final_poses(study)[..., :2]
+    early = (np.arange(FRAMES) < 15)[:, None, None, None]
+    write(study / "recordings/a.csv", np.where(early, poses, np.nan), subject="instance")
+    label(study, np.where(early, np.nan, poses))
+    assert rows(study, "SELECT predicted, precision, recall, f1 FROM detection_accuracy") == [(0, None, 0, 0)]
+    assert rows(study, "SELECT mean_error_px, wrong FROM track_accuracy") == [(None, 1)]
+    assert rows(study, "SELECT idf1, mota FROM identity_accuracy") == [(0, 0)]
+    assert rows(study, "SELECT DISTINCT pck, pck_detected FROM pck") == [(0, None)]
