@@ -26,8 +26,10 @@ def configure(study, **settings):
 def update(study, *tables):
     """Bring every clip up to date in this process, without Dagster. Returns the (path, table) pairs computed."""
     opened, computed = Study(study), set()
-    for key, clip in opened.clips.items():
-        for outcome in update_clip(opened, key, *([tables] if tables else [])):
+    for clip in opened.contexts:
+        if clip.key not in opened.paths:  # Its tables have followed it to a new name.
+            continue
+        for outcome in update_clip(opened, clip.key, *([tables] if tables else [])):
             if outcome.error:
                 raise outcome.error
             if outcome.seconds is not None:

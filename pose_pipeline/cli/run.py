@@ -22,6 +22,7 @@ def run(
 
 def update_study(folder: Path, names: list[str]) -> bool:
     """Do the work, say how it went, and return whether every clip succeeded."""
+    from pose_pipeline.pipeline.connection import broken_sql_files
     from pose_pipeline.pipeline.plan import plan_study
     from pose_pipeline.pipeline.relocation import drop_redundant, moves
     from pose_pipeline.pipeline.study import Study
@@ -37,7 +38,7 @@ def update_study(folder: Path, names: list[str]) -> bool:
 
     study = Study(folder) if due else study
     drop_redundant(study)
-    for note in study.notes:
+    for note in (*study.notes, *broken_sql_files(study)):
         say(f"note: {note}")
     if not study.paths:
         say(f"There are no recordings yet: put videos in {study.folder / 'recordings'}")
@@ -74,5 +75,6 @@ def _run_with_bars(study: "Study", keys: list[str]) -> int:
                 shown.remove_task(tasks.pop(key))
             shown.advance(overall)
             failed += error is not None
-            say(f"failed: {study.clip(key).path}: {error}" if error else f"updated: {study.clip(key).path}")
+            path = study.clip(key).path
+            say(f"failed: {path}: {error.removeprefix(f'recordings/{path}: ')}" if error else f"updated: {path}")
     return failed

@@ -13,7 +13,8 @@ def status(
     study: StudyOption = HERE,
 ) -> None:
     """Show each clip's tables: fresh, stale and why, or failed and why."""
-    from pose_pipeline.pipeline.plan import plan_study
+    from pose_pipeline.pipeline.graph import STAGES
+    from pose_pipeline.pipeline.plan import NEVER_COMPUTED, plan_study
     from pose_pipeline.pipeline.relocation import moves
     from pose_pipeline.pipeline.study import Study
 
@@ -32,7 +33,10 @@ def status(
             alike["source gone", plan.reason] = []
         else:
             for name, table in plan.tables.items():
-                alike["source gone" if table.state == "kept" else table.state, table.reason].append(name)
+                follows = any(plan.tables[each].state in ("stale", "failed") for each in STAGES[name].inputs)
+                new = table.reason == NEVER_COMPUTED
+                reason = "they come from the above" if table.state == "stale" and follows and not new else table.reason
+                alike["source gone" if table.state == "kept" else table.state, reason].append(name)
         for (state, reason), tables in alike.items():
             rows.append((plan.path, plan.key, state, ", ".join(tables) if len(alike) > 1 else "all", reason or ""))
     # The list of tables can be long, so it goes last, where it pushes no column aside.

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
@@ -16,6 +17,7 @@ from pose_pipeline.pipeline.metadata_view import metadata_view
 from pose_pipeline.pipeline.plan import plan_study
 from pose_pipeline.pipeline.record import STATUS_COLUMNS, UPDATES
 from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
+from pose_pipeline.pipeline.sql_files import BUILT_IN
 from pose_pipeline.pipeline.study import Study
 
 if TYPE_CHECKING:
@@ -58,7 +60,22 @@ def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]
     """
     made = _generated(study) | {"clip_survey": partial(values_view, "clip_survey", (CLIP, *STATUS_COLUMNS), [])}
     made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
-    return [view if view.file else made[view.name]() for view in _needed(study, wanted)]
+    # A script stops at its first error, so the study's own files come as late as they can.
+    built_in = (view.name for view in _needed(study, wanted) if not view.file or view.file.parent == BUILT_IN)
+    ordered = {view.name: view for view in (*_needed(study, list(built_in)), *_needed(study, wanted))}
+    return [view if view.file else made[view.name]() for view in ordered.values()]
+
+
+def broken_sql_files(study: Study) -> list[str]:
+    """A message for each of the study's own SQL files that DuckDB refuses."""
+    messages = []
+    for name, view in study.sql.items():
+        try:
+            if view.file and view.file.parent != BUILT_IN:
+                open_views(study_views(study, [name]), view.file.parent).close()
+        except UserError as error:
+            messages.append(str(error).splitlines()[0])
+    return list(dict.fromkeys(messages))
 
 
 def _needed(study: Study, wanted: Iterable[str] | None) -> list[View]:

@@ -11,6 +11,7 @@ from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, numbe
 from pose_pipeline.pipeline.companions import Companions, Owners, distinct_results, video_name
 
 _OVERLAY = re.compile(r"_labell?ed$|DLC_.*_full$", re.IGNORECASE)
+_USUAL_VIDEOS = (".mp4", ".avi", ".mov", ".mkv")
 _NOT_RECORDINGS = frozenset({"labeled-data", "plot-poses", "__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 
 
@@ -21,6 +22,7 @@ class Found:
     """None for pose files that have no video beside them."""
     companions: Companions
     aliases: tuple[str, ...] = ()
+    """For those: other paths by which metadata.csv may mean it, such as the missing video's."""
 
 
 @dataclass
@@ -49,7 +51,8 @@ class Folder:
             yield Found(self.prefix + video, self.path / video, companions[video])
         for start, files in unowned.items():
             if pose_files := [file for file in files.others if is_pose_file(file)]:
-                aliases = (self.prefix + start, *(self.prefix + file.name for file in pose_files))
+                names = start, *(start + suffix for suffix in _USUAL_VIDEOS), *(file.name for file in pose_files)
+                aliases = tuple(self.prefix + name for name in names)
                 yield Found(self.prefix + distinct_results(pose_files)[0].name, None, files, aliases)
 
 

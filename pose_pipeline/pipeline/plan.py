@@ -23,6 +23,7 @@ from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.study import Study
 
 ClipState = Literal["complete", "incomplete", "failed", "source_missing", "unchecked"]
+NEVER_COMPUTED = "not computed yet"
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,7 @@ def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPla
     tables: dict[str, TablePlan] = {}
     for name, stage in STAGES.items():
         if clip.is_gone and (stage.needs_recording or not all(tables[each].fingerprint for each in stage.inputs)):
-            kept = study.stamp(name, clip.key) or Stamp()
-            tables[name] = TablePlan(kept.recipe, kept.fingerprint or "", "kept")
+            tables[name] = _kept(study.stamp(name, clip.key) or Stamp(), stage, clip)
             continue
         try:
             recipe = _recipe(study, clip, stage, tables, budget)
@@ -101,8 +101,10 @@ def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
         for name, table in tables.items():
             if table.state == table_state:
                 return clip_state, f"{name}: {table.reason}"
-    if any(table.state == "kept" for table in tables.values()):
-        return "source_missing", "the recording is gone; its tables are kept"
+    if kept := [table for table in tables.values() if table.state == "kept"]:
+        unapplied = ", ".join(dict.fromkeys(table.reason for table in kept if table.reason))
+        since = f" as they were made, without the change to {unapplied}" if unapplied else ""
+        return "source_missing", f"the recording is gone; its tables are kept{since}"
     return "complete", None
 
 
@@ -140,6 +142,14 @@ def _without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _kept(stored: Stamp, stage: Stage, clip: Clip) -> TablePlan:
+    """Its reason names the settings that have changed since it was made."""
+    then = stored.recipe.get("settings", {})
+    now = {name: _plain(value) for name, value in stage.settings(clip).items() if name in then}
+    unapplied = _differences({name: then[name] for name in now}, now)
+    return TablePlan(stored.recipe, stored.fingerprint or "", "kept", ", ".join(unapplied) or None)
+
+
 def _recipe(
     study: Study, clip: Clip, stage: Stage, upstream: Mapping[str, TablePlan], budget: Budget | None
 ) -> dict[str, Any]:
@@ -148,6 +158,9 @@ def _recipe(
         "inputs": {name: upstream[name].fingerprint for name in stage.inputs},
     }
     try:
+        if clip.is_gone and "frames" in stage.inputs and (timing := upstream["frames"].reason):
+            # Its metrics would cover another span, or run at another speed, than metadata.csv says.
+            raise UserError(f"recordings/{clip.path}: it is gone, so its new {timing} cannot be applied; put it back")
         settings = {name: _plain(value) for name, value in stage.settings(clip).items()}
         return recipe | {"settings": settings, "files": digests(study, clip, stage, budget)}
     except UserError as error:  # Such as a model that is not there. It fails this table alone, when its turn comes.
@@ -167,7 +180,7 @@ def _plain(value: Any) -> Any:
 
 def _why_stale(stored: Stamp | None, recipe: Mapping[str, Any]) -> str:
     if stored is None:
-        return "not computed yet"
+        return NEVER_COMPUTED
     if stored.fingerprint is None:
         return "waiting to be computed again"
     if "problem" in recipe:

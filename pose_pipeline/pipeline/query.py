@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import duckdb
@@ -11,6 +12,7 @@ import pyarrow as pa
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.views import names_in
 from pose_pipeline.pipeline.connection import open_study
+from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
 
 _ASKS_WHAT_EXISTS = {
@@ -47,6 +49,12 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
             yield Answer(
                 pa.table({}).to_reader() if result is None else result.to_arrow_reader(65536), doubtful, study.notes
             )
+        except duckdb.CatalogException as error:
+            # DuckDB would guess among the few views that were made for this query.
+            problem = str(error).splitlines()[0]
+            close = get_close_matches(problem.partition(" name ")[2].partition(" ")[0], [*STAGES, *study.sql], n=1)
+            hint = f"Did you mean {close[0]}?" if close else "`pose-pipeline sql` lists the views."
+            raise UserError(f"{problem} {hint}" if "does not exist" in problem else str(error)) from error
         except (duckdb.Error, pa.ArrowException) as error:
             raise UserError(str(error)) from error
     if snapshot.has_changed:

@@ -59,7 +59,8 @@ class Study:
         clips = {}
         for key, found in self._found.items():
             settings, metadata = self.settings.for_recording(found.path), self.metadata.of(found.path)
-            if found.video or ((metadata.fps or settings.video.fps) and not settings.detector.from_pixels):
+            stands_alone = (metadata.fps or settings.video.fps) and not settings.detector.from_pixels
+            if found.video or (stands_alone and key not in self._left_behind):
                 files = self.folder, found.video, found.companions, self.memo(key), self.sql
                 clips[key] = Clip(key, found.path, settings, metadata, *files)
         return clips
@@ -94,8 +95,11 @@ class Study:
         """What looks like a mistake, but stops nothing."""
         paths = self.paths.values()
         videoless = [
-            f"recordings/{found.path} belongs to no video: name it after its video, "
-            "or give its `fps` in metadata.csv to use it without one"
+            f"recordings/{found.path} is the pose file of {self._left_behind[key]}: put it beside that video, "
+            "with a name that starts with the video's"
+            if key in self._left_behind
+            else f"recordings/{found.path} belongs to no video: name it after its video, or use it without one "
+            f"through a row of metadata.csv with the path {found.aliases[0]} and its `fps`"
             for key, found in self._found.items()
             if key not in self.clips and not self.settings.for_recording(found.path).detector.from_pixels
         ]
@@ -164,6 +168,21 @@ class Study:
             if found.video:
                 videos[found.video.name].append((key, found.video))
         return videos
+
+    @cached_property
+    def _left_behind(self) -> dict[str, str]:
+        """Pose files whose video was renamed or archived without them, by key, and the path of the clip they are in."""
+        counted = {}
+        for key in self.lake.clips("detections"):
+            record, stamp, found = self.record(key), self.stamp("detections", key), self._found.get(key)
+            if record and record.has_video and stamp and stamp.fingerprint and not (found and self._pose_files(key)):
+                counted |= dict.fromkeys(stamp.recipe["files"].get("pose files", ()), record.path)
+        alone = (key for key, found in self._found.items() if counted and not found.video)
+        digests = ((key, self.memo(key).digest(file)) for key in alone for file in self._pose_files(key))
+        return {key: counted[digest] for key, digest in digests if digest in counted}
+
+    def _pose_files(self, key: str) -> list[Path]:
+        return [file for file in self._found[key].companions.others if self.memo(key).is_pose_file(file)]
 
     @property
     def _found(self) -> dict[str, Found]:

@@ -69,7 +69,7 @@ def test_sql_prints_results_alone_on_standard_output(study):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["sql", "FROM posse"], "posse"),
+        (["sql", "FROM posse"], "Did you mean poses?"),
         (["sql", "SELECT path::INTEGER FROM clips"], "Conversion"),
         (["run", "c.mp4"], "no clip has the key or path 'c.mp4'"),
         (["status", "--study", "nowhere"], "is not a study"),
@@ -96,3 +96,10 @@ def test_a_real_videos_flow_takes_under_5_kb_a_frame(data, tmp_path):
     (file,) = (tmp_path / "lake" / "flow_fields").rglob("*.parquet")
     assert rows(tmp_path, "SELECT count(*) FROM flow_fields") == [(2329,)]
     assert file.stat().st_size / 2329 < 5000
+
+
+def test_a_broken_sql_file_is_named_and_spares_the_other_views(study):
+    (study / "sql").mkdir()
+    (study / "sql" / "bad.sql").write_text("SELECT nope FROM poses")
+    assert "bad.sql: Binder Error" in command("run", cwd=study).stderr
+    assert (study / "lake" / "views.sql").read_text().rstrip().endswith("SELECT nope FROM poses\n;")

@@ -78,5 +78,5 @@ def test_folders_of_images_and_linked_folders_are_found_once(tmp_path):
 
 def test_pose_files_without_their_video_are_a_clip_once_they_have_a_rate(tmp_path):
     assert not study_with(tmp_path, "gone.a.csv", "gone.b.csv").clips
-    (tmp_path / "metadata.csv").write_text("path,fps\ngone,30\n")
+    (tmp_path / "metadata.csv").write_text("path,fps\ngone.mp4,30\n")
     assert pose_files(Study(tmp_path)) == {"gone.a.csv": ["gone.a.csv", "gone.b.csv"]}

@@ -95,3 +95,28 @@ def test_metadata_by_bare_name_follows_a_moved_recording_but_not_a_new_namesake(
     add_clip(study, "day 3/b.mp4", seed=9)
     with pytest.raises(UserError, match="give its whole path"):
         settle(study)
+
+
+def test_an_archived_recording_says_which_settings_it_could_not_follow(study):
+    (study / "recordings" / "a.mp4").unlink()
+    configure(study, tracking={"count": 1}, video={"fps": 10})
+    settle(study)
+    ((reason,),) = rows(study, "SELECT reason FROM clip_status WHERE path = 'a.mp4'")
+    assert reason.endswith("without the change to tracking.count")
+    (study / "metadata.csv").write_text("path,end_s\na.mp4,0.5\n")
+    with pytest.raises(UserError, match="its new end_s cannot be applied"):
+        settle(study)
+    assert states(study)["a.mp4"] == "failed"
+
+
+def test_pose_files_left_behind_by_their_video_do_not_become_a_second_clip(study):
+    recordings = study / "recordings"
+    configure(study, video={"fps": 30})
+    (recordings / "day 2" / "b.mp4").unlink()
+    (recordings / "day 2").rename(recordings / "archived")
+    (recordings / "a.mp4").rename(recordings / "renamed.mp4")
+    for _ in range(2):
+        with pytest.raises(UserError, match="no pose file"):
+            settle(study)
+        assert states(study) == {"day 2/b.mp4": "source_missing", "renamed.mp4": "failed"}
+    assert any("a.csv is the pose file of renamed.mp4" in note for note in Study(study).notes)

@@ -1,12 +1,14 @@
 """Every decoded frame and its time."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 from pose_pipeline.lake.table import FRAME, TIME, Column, Columns, Table
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.stage import Stage, Work
@@ -21,7 +23,8 @@ TABLE = Table(
         Column("analysed", "BOOLEAN", "Whether the frame is at or after `start_s`, and before `end_s`."),
     ),
 )
-_TIME_TOLERANCE_S = 1e-6
+_EARLY_FRAMES = 0.1
+"""Containers round their timestamps, so a frame this much early is on time."""
 
 
 def compute(work: Work) -> Iterator[Columns]:
@@ -38,12 +41,13 @@ def compute(work: Work) -> Iterator[Columns]:
         raise UserError(f"recordings/{clip.path}: it has no frame rate; give `fps` in metadata.csv or under `video:`")
     time_s = np.arange(count) / fps if fps else file_time_s
     fps = fps or ((count - 1) / time_s[-1] if count > 1 else facts["nominal_fps"])
-    start, stop = np.searchsorted(time_s + _TIME_TOLERANCE_S, [metadata.start_s or 0, metadata.end_s or np.inf])
+    fps = float(fps or 1)
+    start, stop = np.searchsorted(time_s + _EARLY_FRAMES / fps, [metadata.start_s or 0, metadata.end_s or np.inf])
     if start == stop:
         raise UserError(
             f"metadata.csv: no frame of {clip.path} lies from start_s to end_s; its last is at {time_s[-1]:.2f} s"
         )
-    work.facts.update(facts, frame_count=count, fps=float(fps or 1), analysed=[int(start), int(stop)])
+    work.facts.update(facts, frame_count=count, fps=fps, analysed=[int(start), int(stop)])
     frame = np.arange(count)
     yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": (frame >= start) & (frame < stop)}
 
@@ -73,7 +77,7 @@ def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
 
 def _settings(clip: Clip) -> dict[str, Any]:
     metadata = clip.metadata
-    may_lack_clock = clip.video is None or clip.video.is_dir()
+    may_lack_clock = PurePosixPath(clip.path).suffix.lower() not in VIDEO_SUFFIXES
     fps = metadata.fps or (clip.settings.video.fps if may_lack_clock else None)
     return {"fps": fps, "start_s": metadata.start_s, "end_s": metadata.end_s}
 
