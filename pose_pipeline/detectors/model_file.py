@@ -31,7 +31,7 @@ class ModelFile:
     @classmethod
     def load(cls, path: Path) -> "ModelFile":
         try:
-            with np.lib.npyio.NpzFile(path, allow_pickle=False) as members:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as members:
                 arrays = dict(members)
             header = json.loads(arrays.pop("header").tobytes())
             version, model = header["format"], cls(header["method"], header["model"], arrays)

@@ -81,7 +81,7 @@ def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMe
 
 
 def _match_rows(sheet: "Sheet", aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
-    """By the exact path; or else, in any letter case, by the path, then the file's name, each also without extension."""
+    """By exact path; or else, in any letter case, by path and then by file name, each also without extension."""
     by_path: dict[str, set[str]] = defaultdict(set)
     by_name: dict[str, set[str]] = defaultdict(set)
     for path, others in aliases.items():

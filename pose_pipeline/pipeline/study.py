@@ -172,7 +172,7 @@ class Study:
     @cached_property
     def _left_behind(self) -> dict[str, str]:
         """Pose files whose video was renamed or archived without them, by key, and the path of the clip they are in."""
-        counted = {}
+        counted: dict[str, str] = {}
         for key in self.lake.clips("detections"):
             record, stamp, found = self.record(key), self.stamp("detections", key), self._found.get(key)
             if record and record.has_video and stamp and stamp.fingerprint and not (found and self._pose_files(key)):
