@@ -129,6 +129,8 @@ def real_motion():
         poses = track_poses(scene.detections, scene.skeleton, scene.flow, fps=scenes.FPS).poses
         seen, true = poses.dense(len(scene.points))[:, 0, :, 0], scene.points[:, 0, :, 0]
         if scene.skeleton is scenes.PAW:
+            beats = np.flatnonzero(true[:, -1] != true[:, 0])
+            seen, true = seen[beats[0] : beats[-1] + 1], true[beats[0] : beats[-1] + 1]
             amplitude, lag = measures.swing_kept(seen[:, -1] - true[:, 0], true[:, -1] - true[:, 0])
             # The fastest single step is noisy, so the peak speed is that of the swing in the steps.
             speed = measures.swing_kept(np.diff(seen[:, -1]), np.diff(true[:, -1]))[0]

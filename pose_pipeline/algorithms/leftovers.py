@@ -17,12 +17,12 @@ def without_phantoms(tracklets: Tracklets, subject: Ints, island: Ints, at_borde
     An `island` is a run of tracklets that are well linked; `at_border` is (N, 2), for their first and last frames.
     """
     kept, evidence = subject >= 0, tracklets.evidence
-    glimpse, clear = np.bincount(island, evidence)[island], np.bincount(island, evidence * tracklets.apart)[island]
-    longest, clearest, entered = np.zeros((3, len(subject)))
+    glimpse, clear = (np.bincount(island, each)[island] for each in (evidence, evidence * tracklets.apart))
+    longest, clearest, entered = (np.zeros(len(subject)) for _ in range(3))
     for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.any(axis=1))):
         np.maximum.at(best, subject[kept], values[kept])
-    total = np.bincount(subject[kept], evidence[kept], len(subject))
-    real = np.logical_or(clearest * (1 + 2 * entered) >= least_frames, total >= 0.25 * total.max())
+    total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
+    real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
     return np.where(
         real[subject] & (glimpse >= np.minimum(least_frames / 4, 0.1 * longest[subject])), subject, LEFT_OUT
     )

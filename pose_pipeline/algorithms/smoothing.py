@@ -81,8 +81,7 @@ def smooth(
     path, near = _solve(points, weight, believed, kept, doubted, pinned, flow, start, strength)
     used = kept | (doubted & near)
     # A guess that leaves the body is worse than none.
-    spread = lengths(path - known_quantile(_only(path, present), 0.5, axis=1)[:, None])
-    present &= used | ~(spread > 1.5 * known_quantile(np.where(kept, spread, np.nan), 0.9) + 0.25 * size_px)
+    present &= ~repairs.strays(path, present & ~used, used, size_px)
     origin = np.where(used, Origin.DETECTED, Origin.FILLED).astype(np.int8)
     origin[(used & (given_as != own)) | (~used & (believed | given))] = Origin.REPAIRED
     confidence = np.where(used, confidence, interpolated(confidence, kept) / 2)

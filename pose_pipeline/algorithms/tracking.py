@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pose_pipeline.algorithms.footage import WINDOW, Footage, Scales, measure_scales
-from pose_pipeline.algorithms.geometry import has_points
+from pose_pipeline.algorithms.geometry import has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.limbs import choose_limbs
 from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.algorithms.options import TrackingOptions
@@ -14,7 +14,7 @@ from pose_pipeline.algorithms.repairs import HORIZON
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing import smooth
 from pose_pipeline.algorithms.subjects import find_subjects
-from pose_pipeline.algorithms.tracks import Detected, Limbs, Poses, RowSource, Trajectories
+from pose_pipeline.algorithms.tracks import Detected, Limbs, Origin, Poses, RowSource, Trajectories
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields
@@ -76,7 +76,7 @@ def final_poses(
         if len(seen := seen[has_points(seen.points)]):
             flow = footage.flow.window(*wide)
             tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
-            yield Poses.concatenate(tracks).between(start, stop)
+            yield _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
 
 
 def _finish(
@@ -105,3 +105,19 @@ def _finish(
     track = np.full(len(frame), seen.track[rows[0]])
     poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin)
     return poses[has_points(poses.points)]
+
+
+def _off_other_bodies(poses: Poses, size_px: float) -> Poses:
+    """Without the repaired and filled points that lie in the midst of another subject: missing is better."""
+    guessed = (poses.origin != Origin.DETECTED) & np.isfinite(poses.points[..., 0])
+    doubted, middle = np.flatnonzero(guessed.any(axis=1)), known_quantile(poses.points, 0.5, axis=1)
+    own, other = pairs_by_frame(poses.frame[doubted], poses.frame)
+    own = doubted[own]
+    to_own, to_other = (lengths(poses.points[own] - middle[rows, None]) for rows in (own, other))
+    pair, keypoint = np.nonzero(guessed[own] & (to_other < np.minimum(0.3 * size_px, 0.7 * to_own)))
+    gaps = lengths(poses.points[other[pair]] - poses.points[own[pair], keypoint, None])
+    on_body = (gaps < 0.2 * size_px).any(axis=1)
+    points, confidence = poses.points.copy(), poses.confidence.copy()
+    dropped = own[pair[on_body]], keypoint[on_body]
+    points[dropped], confidence[dropped] = np.nan, 0
+    return replace(poses, points=points, confidence=confidence)[has_points(points)]

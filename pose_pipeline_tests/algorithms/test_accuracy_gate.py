@@ -74,7 +74,7 @@ def x_of(scene):
 
 @pytest.mark.parametrize("beats", [slice(None), slice(60, 80)])
 def test_a_beating_limb_keeps_its_swing(beats):
-    seen, true = x_of(scenes.beating_limb(0, beats=beats))
+    seen, true = (each[beats] for each in x_of(scenes.beating_limb(0, beats=beats)))
     amplitude, lag = measures.swing_kept(seen[:, -1] - true[:, 0], true[:, -1] - true[:, 0])
     assert amplitude == pytest.approx(1, abs=0.05) and abs(lag) < 0.1
 

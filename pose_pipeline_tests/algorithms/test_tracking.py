@@ -105,6 +105,15 @@ def test_a_phantom_during_an_absence_is_not_the_absent_subject():
     assert_followed(tracked(detected(seen)), truth, idf1=1)
 
 
+def test_a_gap_is_not_filled_on_another_body():
+    truth = walking(100 + T / 2 + 240j, 120 + T / 2 + 228j).round()
+    truth[:, 0, 0] = truth[:, 1].mean(axis=1) + np.array([4, 0])
+    truth[:, 0, 1:, 1] += 25
+    truth[100:110, 0, [0, 3]] = np.nan
+    filled = tracked(detected(truth, 0.2)).between(105, 106).points
+    assert sorted(np.isnan(filled[..., 0]).tolist()) == [[False] * 4, [True, False, False, False]]
+
+
 def test_a_stated_count_keeps_the_surest():
     poses = tracked(detected(circling(3), confidence=np.array([0.9, 0.4, 0.9])[:, None]), count=2)
     assert_followed(poses, circling(3)[:, [0, 2]])
