@@ -17,6 +17,7 @@ from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import distances, from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
 from pose_pipeline.algorithms.tracking import track_poses
+from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.formats.video import read_frames
 
 WITH_PEERS = "--alone" not in sys.argv
@@ -84,6 +85,28 @@ def homecage():
     draw_worst("homecage", case, ours)
 
 
+def narrow_cases():
+    """The two hardest clips again, with a little less to go on."""
+
+    def thinned(case, seed):
+        kept = np.random.default_rng(seed).random(len(case.detections)) > 0.1
+        return replace(case, detections=case.detections[kept]).poses()
+
+    def idf1(poses):
+        return round(identity_scores(poses.as_candidates(), street.truth, min_overlap=0.5).idf1, 2)
+
+    mice, street = cases.animals(DATA, "homecage"), cases.tud_campus(DATA)
+    right = [
+        len(measures.frames_named_rightly(thinned(mice, seed).as_candidates(), mice.truth)) for seed in range(1, 5)
+    ]
+    unscored = Candidates.of(street.detections.points, frame=street.detections.frame)
+    colourless = track_poses(street.detections, street.skeleton, street.flow, fps=street.fps).poses
+    yield "homecage, a tenth of the detections removed: frames right", right
+    yield "tud-campus, the same: IDF1", [idf1(thinned(street, seed)) for seed in range(1, 5)]
+    yield "tud-campus, no scores: IDF1", idf1(replace(street, detections=unscored).poses())
+    yield "tud-campus, no colour: IDF1", idf1(colourless)
+
+
 def repairs():
     case, counts = cases.reference(DATA, "courtship"), defaultdict(list)
     clean, half = cases.dense(case.truth), int(case.truth.frame[-1]) // 2
@@ -122,6 +145,7 @@ def real_motion():
     for name, scene in {
         "limb that beats throughout": scenes.beating_limb(100),
         "limb that beats for 20 frames": scenes.beating_limb(101, beats=slice(60, 80)),
+        "the same, by only 5 px": scenes.beating_limb(101, amplitude_px=5, beats=slice(60, 80)),
         "leap in one frame": scenes.leap(102),
         "leap in three frames": scenes.leap(103, duration=3),
         "leap, and back 12 frames later": scenes.leap(104, back_after=12),
@@ -174,6 +198,7 @@ def main():
     print_table("Cleaning", ["clip", "method", *errors, *(f"2nd half: {each}" for each in errors)], cleaning())
     print_table("Identities", ["clip", "method", "tracks", "switches", "IDF1", "2nd half: IDF1"], identities())
     print_table("Home cage", ["method", "tracks", "frames right of 10", "2nd half: of 4"], homecage())
+    print_table("Narrow cases", ["case", "result"], narrow_cases())
     print_table("Injected faults", ["method", "points", "undone %", "at 10 px", "2nd half"], repairs())
     moves = ["median move px", "moved 10 px %"]
     print_table("Clean references", ["clip", *moves, *(f"2nd half: {each}" for each in moves)], clean_references())

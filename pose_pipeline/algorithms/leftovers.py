@@ -19,7 +19,7 @@ def without_phantoms(tracklets: Tracklets, subject: Ints, island: Ints, at_borde
     kept, evidence = subject >= 0, tracklets.evidence
     glimpse, clear = (np.bincount(island, each)[island] for each in (evidence, evidence * tracklets.apart))
     longest, clearest, entered = (np.zeros(len(subject)) for _ in range(3))
-    for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.any(axis=1))):
+    for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.sum(axis=1) > 0)):
         np.maximum.at(best, subject[kept], values[kept])
     total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
     real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
