@@ -49,7 +49,7 @@ def render_study(folder: Path) -> None:
         if not (video := folder / "recordings" / "day1" / name).exists():
             render_clip(video, seed, speed_px=speed_px)
     if not (video := folder / "recordings" / "day2" / "pair 3.mp4").exists():
-        render_clip(video, seed=2, frames=60, size=(320, 240), speed_px=2.0, predicted=False)
+        render_clip(video, seed=2, frames=36, size=(320, 240), speed_px=2.0, predicted=False)
 
 
 def render_clip(
