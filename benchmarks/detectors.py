@@ -37,6 +37,7 @@ HERE = OUT / "detectors"
 OPEN_FIELD = DATA / "animals/mouse-openfield"
 OPEN_FIELD_VIDEO = OPEN_FIELD / "videos/m3v1mp4.mp4"
 OPEN_FIELD_TRAINING = 93
+PEOPLE_TEST = DATA / "people/jhmdb/test"
 TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
 PEERS = {"deeplabcut": "3.0.2", "sleap-nn": "0.3.5"}
 PEER_FRAMES = {"deeplabcut": 100, "sleap-nn": 400}
@@ -105,17 +106,21 @@ def flies():
 
 def people():
     model, cost = train("people", DATA / "people/jhmdb/train")
-    ours, released = (people_pck(each) for each in (model, DATA / "models/PARSE_model.mat"))
+    ours, released = (people_pck(people_study(each)) for each in (model, DATA / "models/PARSE_model.mat"))
     return [("training, s", cost["wall_s"]), ("PCK at 0.1, learned", ours), ("PCK at 0.1, PARSE_model.mat", released)]
 
 
-def people_pck(model):
-    """Over the 13 joints that both models have, with sides either way round, for each clip's most accurate track."""
-    videos = sorted((DATA / "people/jhmdb/test").glob("*.avi"))
-    study = new_study(f"people-{model.stem}", {path.name: path for path in videos}, {"detector": {"model": str(model)}})
+def people_study(model):
+    videos = {path.name: path for path in PEOPLE_TEST.glob("*.avi")}
+    study = new_study(f"people-{model.stem}", videos, {"detector": {"model": str(model)}})
     command("run", "--study", study)
+    return study
+
+
+def people_pck(study):
+    """Over the 13 joints that both models have, with sides either way round, for each clip's most accurate track."""
     correct = []
-    for video in videos:
+    for video in PEOPLE_TEST.glob("*.avi"):
         labels = read_poses(video.with_suffix(".labels.csv"))
         shared = [index for index, name in enumerate(labels.skeleton.keypoints) if name not in ("face", "belly")]
         names = tuple(labels.skeleton.keypoints[index] for index in shared)

@@ -47,6 +47,8 @@ class Body:
     close_up: Shape = (0, 0)
     close_up_centre: complex = 0
     """Where the subject's centre lies in a close-up."""
+    symmetric: bool = False
+    """Whether mirror images, with sides renamed, pass for real poses."""
 
     @property
     def finest_step_px(self) -> float:

@@ -120,13 +120,21 @@ class Looker:
 
     def _look(self, picture: Picture, placement: Placement, support: float) -> Look:
         view = self.body.view(placement)
-        crop = picture.crop(view, self.body.close_up, self.model.channels)
-        scores = log_probabilities(Pass(self.model.close_up, self._backbone.run(None, {"image": crop[None]})).maps)[0]
+        scores = self._scores(picture, view)
+        if self.body.symmetric and not self.body.turns:
+            # Seen from the side, limbs hide each other, and a second opinion from the mirror image is worth its time.
+            mirror = View(view.to_image(self.body.close_up[1] - CLOSE_UP_STRIDE), 0, -view.step)
+            second = self._scores(picture, mirror)[[*self.model.skeleton.mirrored, -1], :, ::-1]
+            scores = np.logaddexp(scores, second) - math.log(2)
         chances = np.exp(scores)
         cells, mass = centre_of_mass(chances, np.arange(len(scores)), highest_cells(scores), PEAK_RADIUS_CELLS)
         pose, confidence = view.to_image(as_complex(cells[:-1]) * CLOSE_UP_STRIDE), mass[:-1]
         found = self.body.plausible(self.body.place(pose, confidence, before=placement.gain))
         return Look(view, scores[:-1], pose, confidence, found, float(chances[-1].sum()), support)
+
+    def _scores(self, picture: Picture, view: View) -> Floats:
+        crop = picture.crop(view, self.body.close_up, self.model.channels)
+        return log_probabilities(Pass(self.model.close_up, self._backbone.run(None, {"image": crop[None]})).maps)[0]
 
 
 def _log_odds(probability: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -74,8 +74,9 @@ def train(
     poses = np.concatenate([_subjects(image) for image in images])
     pretrained = fetch_weights(backbone)
     body = measure_body(poses, turns)
+    body = replace(body, symmetric=looks_alike_mirrored(poses, body, skeleton))
     scenes = _read_scenes(images, body, rng, progress)
-    examples = Examples(scenes, body, skeleton.mirrored if looks_alike_mirrored(poses, body, skeleton) else None)
+    examples = Examples(scenes, body, skeleton.mirrored if body.symmetric else None)
     samples = [_batch(example, 4, rng)[0] for example in (examples.close_up, examples.overview) * 6]
     graph = quantised_backbone(pretrained, samples)
     session = open_session(graph, threads=1)

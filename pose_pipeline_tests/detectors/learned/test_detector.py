@@ -133,6 +133,15 @@ def test_one_keypoint_in_images_of_mixed_size_and_colour_is_learned_the_same_eve
     assert max(attempt.badness for attempt in measure(detector, [spot(8), spot(9)])) < 3
 
 
+def test_an_upright_subject_keeps_its_sides_when_averaged_with_its_mirror_image():
+    images, truth = scene(*([(60 + 17 * frame, 70 + 9 * frame, 0.03 * (frame - 6) - np.pi / 2)] for frame in range(12)))
+    stills = [LabelledImage("", "", poses, image.copy) for image, poses in zip(images, truth, strict=True)]
+    skeleton = Skeleton(mice.KEYPOINTS, ((3, 0), (3, 1), (3, 2), (3, 4)), ((1, 2),))
+    model = training.train(LabelledSet(skeleton, tuple(stills[::2])), effort=0.15)
+    assert model.header["body"]["symmetric"] and not model.header["body"]["turns"]
+    assert max(attempt.badness for attempt in measure(load(model, DetectorOptions()), stills[1::2])) < 1
+
+
 def test_accuracy_on_real_stills(data):
     labelled = read_labelled_set(data / "animals/mouse-openfield")
     skeleton = Skeleton(labelled.skeleton.keypoints, ((0, 1), (0, 2), (0, 3)), ((1, 2),))
