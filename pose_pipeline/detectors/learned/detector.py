@@ -28,6 +28,7 @@ from pose_pipeline.detectors.parts.nbest import n_best
 from pose_pipeline.detectors.parts.tree import PartTree
 
 UNDISPUTED = 0.95
+SHARP_CONFIDENCE = 0.6  # clutter that passes for a subject has vaguer keypoints than this
 SLACK = 0.1  # the second spring's stiffness, as a share of the first's
 SLACK_COST = 2.0
 PEAK_CELL_SHARE = 0.1  # about what a keypoint's best cell holds of its probability
@@ -82,7 +83,9 @@ class LearnedDetector:
             points = look.view.to_image(as_complex(fine) * CLOSE_UP_STRIDE)
             weight = np.exp(poses.score - poses.score[0])
         points = np.where(seen[:, None], as_pairs(points), np.nan)
-        return Candidates.of(points, confidence=confidence, score=look.belief * weight)
+        sharpness = look.confidence[seen].sum() / max(seen.sum(), 1)
+        belief = look.belief * min(sharpness / SHARP_CONFIDENCE, 1)
+        return Candidates.of(points, confidence=confidence, score=belief * weight)
 
     def _with_next_frame(
         self, look: Look, maps: ScoreMaps, following: list[Look], flow: FlowSource, frame: int
