@@ -12,7 +12,7 @@ from pose_pipeline.pipeline.study import Study
 from pose_pipeline.report.overlay import overlay_frames, update_overlay
 from pose_pipeline.report.scene import MARKED, Scene, colour
 from pose_pipeline.report.study_report import write_report
-from pose_pipeline_tests.studies import command, configure, rows, update
+from pose_pipeline_tests.studies import add_clip, command, configure, rows, update
 
 MARKUP = "<img src=x onerror=alert(1)> $a_b$ 野生"
 ZONES = {"<b>left</b>": {"rectangle": [0, 0, 160, 240]}}
@@ -89,7 +89,8 @@ def test_a_video_is_drawn_again_only_when_it_would_differ(study, tmp_path):
 
 def test_clips_without_a_usable_video(study):
     recordings = study / "recordings"
-    shutil.copy(recordings / "a.csv", recordings / "only poses.csv")
+    add_clip(study, "only poses.mp4", seed=2)
+    (recordings / "only poses.mp4").unlink()
     (recordings / "a.mp4").unlink()
     (study / "metadata.csv").write_text("path,fps\nonly poses.csv,30\n")
     update(study)
