@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from pose_pipeline.algorithms import noise, repairs
-from pose_pipeline.algorithms.geometry import known_mean, known_quantile, lengths
+from pose_pipeline.algorithms.geometry import known_quantile, lengths
 from pose_pipeline.algorithms.motion import NO_FLOW, frozen, has_flow, motion_at
 from pose_pipeline.algorithms.series import bridged, dots, interpolated, neighbours
 from pose_pipeline.algorithms.tracks import Origin
@@ -21,6 +21,8 @@ from pose_pipeline.core.skeleton import Skeleton
 ROUNDS = 3
 GATE = 8.0
 """ρ flattens at this many deviations of the jitter."""
+FARTHEST_SMOOTHED = 0.2
+"""A point that ends more than this share of the subject's size from its detection counts as repaired."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def smooth(
     # A guess that leaves the body is worse than none.
     present &= ~repairs.strays(path, present & ~used, used, size_px)
     origin = np.where(used, Origin.DETECTED, Origin.FILLED).astype(np.int8)
-    origin[(used & (given_as != own)) | (~used & (believed | given))] = Origin.REPAIRED
+    moved = (given_as != own) | (lengths(path - points) > FARTHEST_SMOOTHED * size_px)
+    origin[(used & moved) | (~used & (believed | given))] = Origin.REPAIRED
     confidence = np.where(used, confidence, interpolated(confidence, kept) / 2)
     return Smoothed(_only(path, present), np.where(present, confidence, 0).astype(np.float32), origin)
 
@@ -105,7 +108,8 @@ def _solve(
     # Without flow, a missing keypoint moves with the rest of the body.
     body = np.zeros_like(path)
     if not seen_by_flow[:-1].all():
-        with_body = np.nan_to_num(known_mean(_only(np.roll(path, -1, axis=0) - path, measured), axis=1))
+        # The median, or one keypoint that flits between two animals would drag every gap along with it.
+        with_body = np.nan_to_num(known_quantile(_only(np.roll(path, -1, axis=0) - path, measured), 0.5, axis=1))
         body = with_body[:, None] * (~measured & ~seen_by_flow[:, None])[..., None]
     drift: Floats = motion_at(flow, frames, path) + body
     if not kept.all():

@@ -1,7 +1,8 @@
 """Who is there, from when to when: a whole clip's sightings, linked and given lasting identities."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -69,20 +70,30 @@ def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, sh
         shelf.append(replace(seen, track=linker.link(seen, flow, offered[seen.frame - start])))
         offers.update(offered.tolist())
     tracklets = linker.tracklets
-    residents = options.count or max(int((linker.crowd > SETTLED_CROWD * linker.crowd.max(initial=0)).sum()), 1)
-    most = options.count or max(residents, linker.peak_crowd)
+    residents = max(int((linker.crowd > SETTLED_CROWD * linker.crowd.max(initial=0)).sum()), 1)
+    most = max(residents, linker.peak_crowd)
     # A file with the same number of poses in every frame, as DeepLabCut writes, is of a fixed cast.
-    closed = bool(options.count) or (len(offers) == 1 and not scales.n_best)
+    closed = len(offers) == 1 and not scales.n_best
     scene = Scene(_bounds(footage, tracklets), residents, most, closed, stay, footage.flow)
+    looks = cache(lambda: _looks(footage, scales, tracklets, shelf) if options.appearance else None)
+    # A count is a cap. Places that nobody is seen to need would else be taken by subjects that return from hiding.
+    if not options.count or options.count > most:
+        identities = _identify(tracklets, scene, looks)
+        if not options.count or identities.subject.max(initial=-1) < options.count:
+            return Subjects(shelf, tracklets, identities)
+    scene = replace(scene, residents=options.count, most=options.count, closed=True)
+    return Subjects(shelf, tracklets, _identify(tracklets, scene, looks))
+
+
+def _identify(tracklets: Tracklets, scene: Scene, looks: Callable[[], Looks | None]) -> Identities:
     identities = identify(tracklets, scene)
-    if not scene.closed and most > 1 and identities.has_traffic:
+    if not scene.closed and scene.most > 1 and identities.has_traffic:
         # Where subjects come and go, some are hidden behind others even when the most are seen.
-        scene = replace(scene, most=most + HIDDEN)
+        scene = replace(scene, most=scene.most + HIDDEN)
         identities = identify(tracklets, scene)
-    doubtful = (identities.margin < CLEAR_MARGIN).any()
-    if options.appearance and doubtful and (looks := _looks(footage, scales, tracklets, shelf)):
-        identities = identify(tracklets, scene, looks)
-    return Subjects(shelf, tracklets, identities)
+    if (identities.margin < CLEAR_MARGIN).any() and (known := looks()):
+        identities = identify(tracklets, scene, known)
+    return identities
 
 
 def _most_from_one_network(candidates: Candidates, start: int, stop: int) -> Ints:

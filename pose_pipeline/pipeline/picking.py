@@ -21,6 +21,7 @@ from pose_pipeline.pipeline.clip import Clip
 SAMPLES_PER_PICK = 8
 FEWEST_SAMPLES = 150
 SHORTLIST_PER_PICK = 2
+EMPTY_SHARE = 0.25
 THUMBNAIL = (48, 36)
 
 
@@ -52,8 +53,13 @@ def unsure_frames(
         for clip, detector, expected in zip(clips, detectors, subjects, strict=True)
         for sample in _samples(clip, least, detector, expected, progress)
     ]
-    shortlist = sorted(samples, key=lambda sample: sample.sureness)[: count * SHORTLIST_PER_PICK]
-    yield from _with_pixels(_most_varied(shortlist, count), progress)
+    # A frame without a pose is a miss or an empty arena, and nothing tells which, so such frames get only a share.
+    seen = sorted((sample for sample in samples if sample.sureness), key=lambda sample: sample.sureness)
+    empty = [sample for sample in samples if not sample.sureness]
+    picked = _most_varied(empty, max(round(count * EMPTY_SHARE), count - len(seen), 1))
+    if rest := count - len(picked):
+        picked += _most_varied(seen[: rest * SHORTLIST_PER_PICK], rest)
+    yield from _with_pixels(picked, progress)
 
 
 def _samples(clip: Clip, least: int, detector: Detector | None, subjects: int, progress: Progress) -> list[_Sample]:

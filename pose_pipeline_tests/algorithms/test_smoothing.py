@@ -123,3 +123,11 @@ def test_with_everything_off_the_points_are_unchanged():
     points[50, 0], points[60, 1] = 0, np.nan
     result = smoothed(points, strength=0, undo_swaps=False, drop_jumps=False, max_gap_s=0)
     assert np.array_equal(result.points, points, equal_nan=True)
+
+
+def test_without_flow_a_gap_does_not_follow_one_keypoint_that_flits_about():
+    points = np.broadcast_to(SHAPE + 100, TRUE.shape).copy()
+    points[::2, 3] += 200
+    points[51:54, 0] = np.nan
+    filled = smoothed(points, NO_FLOW, drop_jumps=False).points[51:54, 0]
+    assert filled == pytest.approx(np.array([SHAPE[0] + 100] * 3), abs=1)

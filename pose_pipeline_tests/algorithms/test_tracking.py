@@ -119,6 +119,12 @@ def test_a_stated_count_keeps_the_surest():
     assert_followed(poses, circling(3)[:, [0, 2]])
 
 
+def test_a_count_above_those_present_does_not_split_one_that_hides():
+    seen = circling(1)
+    seen[80:200] = np.nan
+    assert set(tracked(detected(seen), count=2).track) == {0}
+
+
 def test_a_stated_count_holds_when_subjects_come_and_go():
     truth = walking(8 * T + 100j, 640 - 8 * (T - 100) + 300j, 8 * (T - 200) + 420j)
     poses = tracked(detected(truth), count=1)

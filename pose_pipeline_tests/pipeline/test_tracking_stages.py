@@ -162,3 +162,9 @@ def test_a_setting_without_effect_is_refused(tmp_path, settings, idle):
     write_poses(tmp_path, two_lanes(), tracking=settings)
     with pytest.raises(UserError, match=f"`{idle}` has no effect"):
         update(tmp_path)
+
+
+def test_a_correction_outside_the_picture_is_refused(study):
+    (study / "recordings" / "a.corrections.csv").write_text("frame,x,y,track\n3,5000,50,male\n")
+    with pytest.raises(UserError, match=r"line 2: .* outside the 320×240 picture"):
+        update(study)

@@ -40,8 +40,9 @@ def compute(work: Work) -> Iterator[Columns]:
     from pose_pipeline.algorithms.naming import name_subjects
     from pose_pipeline.algorithms.subjects import find_subjects
 
-    corrections = [each for file in work.clip.companions.corrections for each in _read_corrections(file)]
     footage, options = footage_of(work), options_of(work.clip)
+    files = work.clip.companions.corrections
+    corrections = [each for file in files for each in _read_corrections(file, footage.image_size)]
     file_names = work.open("detections").facts["track_names"]
     scales = measure_scales(footage, options.min_confidence)
     with TemporaryFile() as file:
@@ -74,7 +75,7 @@ class _FileShelf:
             yield Trajectories(*(np.load(self._file) for _ in fields(Trajectories)))
 
 
-def _read_corrections(file: Path) -> Iterator["Correction"]:
+def _read_corrections(file: Path, size: tuple[int, int] | None) -> Iterator["Correction"]:
     from pose_pipeline.algorithms.naming import Correction
     from pose_pipeline.formats.spreadsheet import read_sheet
 
@@ -84,6 +85,8 @@ def _read_corrections(file: Path) -> Iterator["Correction"]:
     for row, (frame, x, y, index) in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
         if frame < 0:
             raise sheet.error(row, f"frame is {frame}, but frames are counted from 0")
+        if size and not (-1 <= x <= size[0] and -1 <= y <= size[1]):
+            raise sheet.error(row, f"({x:g}, {y:g}) is outside the {size[0]}×{size[1]} picture")
         yield Correction(frame, x, y, names[index], str(sheet.error(row, "")).rstrip(": "))
 
 

@@ -112,7 +112,7 @@ def test_pick_frames_takes_those_that_the_model_is_least_sure_of(trained, tmp_pa
     result = command("pick-frames", "--study", tmp_path, "--model", trained.path, "--count", 2)
     assert result.returncode == 0, result.stderr
     picked = {int(path.stem[3:]) for path in (tmp_path / "labelling").rglob("*.png")}
-    assert len(picked) == 2 and picked <= {10, 11, 12, 13}
+    assert len(picked) == 2 and len(picked & {10, 11, 12, 13}) == 1, "frames without a pose get only a share"
     printed = command("predict", trained.path, tmp_path / "recordings/walk/0.png", tmp_path / "recordings/walk/11.png")
     assert [row["keypoint"] for row in csv.DictReader(printed.stdout.splitlines())] == list(mice.KEYPOINTS)
 
