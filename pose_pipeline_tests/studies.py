@@ -26,7 +26,7 @@ def configure(study, **settings):
 def update(study, *tables):
     """Bring every clip up to date in this process, without Dagster. Returns the (path, table) pairs computed."""
     opened, computed = Study(study), set()
-    for clip in opened.contexts:
+    for clip in opened.all_clips:
         if clip.key not in opened.paths:  # Its tables have followed it to a new name.
             continue
         for outcome in update_clip(opened, clip.key, *([tables] if tables else [])):

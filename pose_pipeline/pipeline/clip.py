@@ -26,18 +26,12 @@ def clip_key(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class ClipContext:
-    """What is known of a clip even when its recording is gone."""
-
+class Clip:
     key: str
     path: str
     """From `recordings/`, with forward slashes."""
     settings: Settings
     metadata: RecordingMetadata
-
-
-@dataclass(frozen=True)
-class Clip(ClipContext):
     study_folder: Path
     video: Path | None
     """A video file or a folder of images; None for pose files whose video is not at hand."""

@@ -97,7 +97,7 @@ def _generated(study: Study) -> dict[str, Callable[[], View]]:
     """How to make each view of settings, metadata and state."""
     views: dict[str, Callable[[], View]] = {"clip_survey": partial(_survey, study)}
     views["metadata_rows"] = lambda: metadata_view(study.metadata, study.paths)
-    clips = study.contexts
+    clips = study.all_clips
     for name, view in SETTINGS_VIEWS.items():
         views[name] = partial(view.of, clips)
     return views

@@ -62,7 +62,7 @@ class ClipPlan:
 
 def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
     """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
-    plans, clips = [], study.contexts
+    plans, clips = [], study.all_clips
     with _without_cycle_collection():
         for done, clip in enumerate(clips):
             progress("Checking recordings", done, len(clips))

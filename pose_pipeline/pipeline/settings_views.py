@@ -6,17 +6,17 @@ from dataclasses import astuple, dataclass
 
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
-from pose_pipeline.pipeline.clip import ClipContext
+from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.settings.analysis import quantity
 
 
 @dataclass(frozen=True)
 class SettingsView:
     table: Table
-    rows: Callable[[ClipContext], Iterable[Sequence[object]]]
+    rows: Callable[[Clip], Iterable[Sequence[object]]]
     """One clip's rows, of JSON values. They are part of the fingerprint of each stored table that reads the view."""
 
-    def of(self, clips: Iterable[ClipContext]) -> View:
+    def of(self, clips: Iterable[Clip]) -> View:
         # Most clips have the same rows, and DuckDB is slow to read thousands, so each is listed once with its clips.
         keys: dict[tuple[object, ...], list[str]] = defaultdict(list)
         for clip in clips:
@@ -64,11 +64,11 @@ _EVALUATION_SETTINGS = SettingsView(
 )
 
 
-def px_per_mm(clip: ClipContext) -> float | None:
+def px_per_mm(clip: Clip) -> float | None:
     return clip.metadata.px_per_mm or clip.settings.px_per_mm
 
 
-def _zone_rows(clip: ClipContext) -> Iterator[Sequence[object]]:
+def _zone_rows(clip: Clip) -> Iterator[Sequence[object]]:
     for name, zone in clip.settings.zones.items():
         yield name, zone.kind, *zone.bounds, [x for x, _ in zone.corners], [y for _, y in zone.corners]
 
@@ -97,7 +97,7 @@ _SCALES = SettingsView(
 )
 
 
-def _analysis_view(name: str, row: Callable[[ClipContext], Sequence[object]], **meanings: str) -> SettingsView:
+def _analysis_view(name: str, row: Callable[[Clip], Sequence[object]], **meanings: str) -> SettingsView:
     """Each kind of metric has its own, so that changing one threshold makes no other metric stale."""
     columns = tuple(
         Column(key, "VARCHAR" if key.endswith("unit") else "DOUBLE", text) for key, text in meanings.items()

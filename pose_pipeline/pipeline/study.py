@@ -86,7 +86,7 @@ class Study:
         return {key: each.path for group in (self.clips, self.absent) for key, each in group.items()}
 
     @property
-    def contexts(self) -> list[Clip]:
+    def all_clips(self) -> list[Clip]:
         """Every clip, whether its recording is here or gone."""
         return [self.clip(key) for key in self.paths]
 

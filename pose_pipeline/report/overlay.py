@@ -43,10 +43,12 @@ def overlay_frames(scene: Scene) -> Iterator[Image]:
         pictures: Iterator[Image] = (frame.rgb() for frame in read_frames(scene.clip.video))
     else:
         pictures = repeat(np.full((2, 2, 3), BLANK_GREY, np.uint8))
+    analysed = range(*scene.facts["analysed"])
     for frame, (at_s, poses, picture) in enumerate(
         zip(time_s, _poses(scene, painter.keypoints), pictures, strict=False)
     ):
-        yield painter.paint(picture, poses, f"frame {frame}   {at_s:.2f} s")
+        remark = "" if frame in analysed else "   not analysed"
+        yield painter.paint(picture, poses, f"frame {frame}   {at_s:.2f} s{remark}")
 
 
 def _poses(scene: Scene, keypoints: list[str]) -> Iterator[list[tuple[int, Floats, Ints]]]:

@@ -91,6 +91,6 @@ def test_it_starts_from_what_pose_yaml_has_and_loses_nothing(page, folder):
 def test_a_broken_video_is_named_and_left_out(folder):
     (folder / "recordings" / "broken.mp4").write_text("not a video")
     study = Study(folder)
-    assert ["broken.mp4" in each for each in write_drawing_page(study, study.contexts, folder / "page.html")] == [True]
+    assert ["broken.mp4" in each for each in write_drawing_page(study, study.all_clips, folder / "page.html")] == [True]
     with pytest.raises(UserError, match="no video to draw on"):
         write_drawing_page(study, [], folder / "page.html")

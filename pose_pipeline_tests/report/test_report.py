@@ -25,7 +25,7 @@ def report(folder, **options):
 
 def scene_of(folder):
     study = Study(folder)
-    return Scene(study.contexts[0], study.lake)
+    return Scene(study.all_clips[0], study.lake)
 
 
 def test_the_report_in_a_browser(study, page, tmp_path):

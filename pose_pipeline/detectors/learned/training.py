@@ -28,7 +28,7 @@ from pose_pipeline.detectors.learned.views import Complexes, Picture, as_complex
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.runtime import open_session
 
-BACKBONE = "timm/resnet18.tv_in1k"
+BACKBONE = "timm/resnet18.a1_in1k"
 CLOSE_UP_STEPS = 800
 FINDER_STEPS = 400
 SHARDS = 2  # fixed, so that the model does not depend on the number of cores
