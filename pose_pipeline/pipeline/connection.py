@@ -36,10 +36,10 @@ def connect(study: Path | str = ".") -> "DuckDBPyConnection":
 
 def open_study(study: Study, wanted: Iterable[str] | None = None) -> tuple["DuckDBPyConnection", Snapshot]:
     """A connection with the `wanted` views, and the snapshot that it reads, which lasts as long as it does."""
-    tables = _tables(study)
+    tables, generated = _tables(study), _generated(study)
     needed = _needed(study, wanted)
     # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
-    views = {view.name: _generated(study)[view.name]() for view in needed if not view.file and view.name not in tables}
+    views = {view.name: generated[view.name]() for view in needed if not view.file and view.name not in tables}
     stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
     names = [table.name for table in stored.values()]
     snapshot = Snapshot(study.lake, names, list(study.paths), study.state_folder / "snapshots")

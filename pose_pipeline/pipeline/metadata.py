@@ -39,8 +39,6 @@ class Metadata:
 
 def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
     """Match the file's rows to recordings. `aliases` maps each recording's path to other paths that also mean it."""
-    if not file.exists():
-        return Metadata()
     from pose_pipeline.formats.spreadsheet import read_sheet
 
     sheet = read_sheet(file, required=("path",))

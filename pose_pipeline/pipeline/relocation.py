@@ -2,32 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.memo import Budget, OverBudget, signature
+from pose_pipeline.pipeline.memo import signature
 from pose_pipeline.pipeline.record import UPDATES
 from pose_pipeline.pipeline.study import WITNESS, Study
 
 
-def moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> dict[str, str]:
+def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
     """For each of `clips` that has no tables yet, the key of an absent clip with the same content, if there is one."""
     absent = _absent_by_content(study)
     found = {}
     for clip in clips if absent else ():
-        if not clip.is_gone and not study.stamp(WITNESS, clip.key):
-            with suppress(OverBudget):
-                if same := absent.get(tuple(clip.memo.digest(file, budget) for file in clip.recording)):
-                    name = clip.path.rpartition("/")[2]
-                    same.sort(key=lambda key: study.absent[key].path.rpartition("/")[2] == name)
-                    found[clip.key] = same.pop()
+        if clip.is_gone or study.stamp(WITNESS, clip.key):
+            continue
+        if same := absent.get(tuple(map(clip.memo.digest, clip.recording))):
+            name = clip.path.rpartition("/")[2]
+            same.sort(key=lambda key: study.absent[key].path.rpartition("/")[2] == name)
+            found[clip.key] = same.pop()
     return found
 
 
-def follow_moves(study: Study, clips: Iterable[Clip], budget: Budget | None = None) -> None:
+def follow_moves(study: Study, clips: Iterable[Clip]) -> None:
     """Hand the tables of moved or renamed recordings to their new keys."""
-    for new, old in moves(study, clips, budget).items():
+    for new, old in moves(study, clips).items():
         with study.lock(min(old, new)), study.lock(max(old, new)):
             if study.stamp(WITNESS, old) and not study.stamp(WITNESS, new):
                 for name in sorted(STAGES, key=lambda name: name == WITNESS):  # Last, so a cut-off move resumes.

@@ -45,9 +45,11 @@ class Study:
 
     @cached_property
     def metadata(self) -> Metadata:
+        if not (file := self.folder / "metadata.csv").exists():
+            return Metadata()
         gone = {each.path: () for key, each in self._records_without_video.items() if not self._has_namesake(key)}
         found = {each.path: each.aliases for each in self._found.values()}
-        return read_metadata(self.folder / "metadata.csv", gone | found)
+        return read_metadata(file, gone | found)
 
     @cached_property
     def sql(self) -> dict[str, View]:
