@@ -43,7 +43,7 @@ def guesses(rng: np.random.Generator, truth: Floats) -> tuple[Floats, Floats]:
     jumped = rng.random(confidence.shape) < 0.015
     points[jumped] += rng.normal(0, 25, (jumped.sum(), 2))
     swapped = rng.random(truth.shape[:2]) < 0.03
-    points[swapped] = points[swapped][:, [0, 2, 1, 3, 4]]
+    points[swapped, 1:3] = points[swapped, 2:0:-1]
     points[rng.random(confidence.shape) < 0.02] = np.nan
     order = rng.random(truth.shape[:2]).argsort(axis=1)
     return np.take_along_axis(points, order[..., None, None], axis=1), confidence

@@ -1,6 +1,7 @@
 """The demo's files, and the queries that it prints."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -75,10 +76,12 @@ def render_clip(
     return truth
 
 
-def write_poses(path: Path, subject_column: str, points: Floats, confidence: Floats) -> None:
+def write_poses(
+    path: Path, subject_column: str, points: Floats, confidence: Floats, keypoints: Sequence[str] = mice.KEYPOINTS
+) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["frame", subject_column, "keypoint", "x", "y", "confidence"])
         for frame, subject, keypoint in np.argwhere(np.isfinite(points[..., 0])):
             values = *points[frame, subject, keypoint], confidence[frame, subject, keypoint]
-            writer.writerow([frame, subject, mice.KEYPOINTS[keypoint], *(f"{value:.2f}" for value in values)])
+            writer.writerow([frame, subject, keypoints[keypoint], *(f"{value:.2f}" for value in values)])
