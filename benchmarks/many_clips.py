@@ -11,9 +11,9 @@ from pose_pipeline.core.threads import cores
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.lake.store import Stamp
 from pose_pipeline.orchestration.instance import open_instance, prepare_home
+from pose_pipeline.pipeline.freshness.plan import plan_study
+from pose_pipeline.pipeline.freshness.record import Record
 from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.plan import plan_study
-from pose_pipeline.pipeline.record import Record
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import update_clip
 

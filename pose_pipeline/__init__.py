@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pose_pipeline.detectors.protocol import Detector
     from pose_pipeline.orchestration.component import PoseStudyComponent
     from pose_pipeline.orchestration.definitions import build_definitions
-    from pose_pipeline.pipeline.connection import connect
+    from pose_pipeline.pipeline.views.connection import connect
 
 __all__ = [
     "Candidates",
@@ -32,7 +32,7 @@ _HOMES = {
     "Skeleton": "core.skeleton",
     "UserError": "core.errors",
     "build_definitions": "orchestration.definitions",
-    "connect": "pipeline.connection",
+    "connect": "pipeline.views.connection",
 }
 
 

@@ -14,7 +14,7 @@ def demo(
 ) -> None:
     """Render a small study with known truth, run it, and print its metrics."""
     from pose_pipeline.demo.study import ACCURACY, METRICS, render_study
-    from pose_pipeline.pipeline.connection import connect
+    from pose_pipeline.pipeline.views.connection import connect
 
     say(f"Rendering a study in {folder}")
     render_study(folder)

@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Write each clip's poses for DeepLabCut, SLEAP, NWB, COCO or a spreadsheet, and list the files."""
     from pose_pipeline.pipeline.export import Export
-    from pose_pipeline.pipeline.plan import plan_clip
+    from pose_pipeline.pipeline.freshness.plan import plan_clip
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)

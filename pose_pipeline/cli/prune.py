@@ -13,10 +13,10 @@ def prune(
     study: StudyOption = HERE,
 ) -> None:
     """Remove the tables of these clips, after showing them and asking. Recordings are never touched."""
+    from pose_pipeline.pipeline.freshness.relocation import remove_clip
     from pose_pipeline.pipeline.graph import STAGES
-    from pose_pipeline.pipeline.relocation import remove_clip
     from pose_pipeline.pipeline.study import Study
-    from pose_pipeline.pipeline.views_script import write_views_script
+    from pose_pipeline.pipeline.views.script import write_views_script
 
     opened = Study(study)
     keys = list(dict.fromkeys(key for name in clips for key in opened.keys_of(name)))

@@ -22,11 +22,11 @@ def run(
 
 def update_study(folder: Path, names: list[str]) -> bool:
     """Do the work, say how it went, and return whether every clip succeeded."""
-    from pose_pipeline.pipeline.connection import broken_sql_files
-    from pose_pipeline.pipeline.plan import plan_study
-    from pose_pipeline.pipeline.relocation import drop_redundant, moves
+    from pose_pipeline.pipeline.freshness.plan import plan_study
+    from pose_pipeline.pipeline.freshness.relocation import drop_redundant, moves
     from pose_pipeline.pipeline.study import Study
-    from pose_pipeline.pipeline.views_script import write_views_script
+    from pose_pipeline.pipeline.views.connection import broken_sql_files
+    from pose_pipeline.pipeline.views.script import write_views_script
 
     study = Study(folder)
     with progress_bar() as progress:

@@ -32,7 +32,7 @@ def sql(
     study: StudyOption = HERE,
 ) -> None:
     """Query the study's tables."""
-    from pose_pipeline.pipeline.query import consistent_query
+    from pose_pipeline.pipeline.views.query import consistent_query
 
     show = {Format.table: _print_table, Format.csv: _print_csv, Format.json: _print_json}[format]
     if not query:
@@ -51,8 +51,8 @@ def sql(
 def _views(folder: Path) -> "pa.RecordBatchReader":
     import pyarrow as pa
 
-    from pose_pipeline.pipeline.catalogue import catalogue
     from pose_pipeline.pipeline.study import Study
+    from pose_pipeline.pipeline.views.catalogue import catalogue
 
     entries = catalogue(Study(folder).sql)
     listed = [{"name": each.name, "kind": each.kind, "holds": each.purpose.replace("`", "")} for each in entries]

@@ -13,9 +13,9 @@ def status(
     study: StudyOption = HERE,
 ) -> None:
     """Show each clip's tables: fresh, stale and why, or failed and why."""
+    from pose_pipeline.pipeline.freshness.plan import NEVER_COMPUTED, plan_study
+    from pose_pipeline.pipeline.freshness.relocation import moves
     from pose_pipeline.pipeline.graph import STAGES
-    from pose_pipeline.pipeline.plan import NEVER_COMPUTED, plan_study
-    from pose_pipeline.pipeline.relocation import moves
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from pose_pipeline.pipeline.sql_files import BUILT_IN
+from pose_pipeline.pipeline.views.sql_files import BUILT_IN
 
 CODE_TAG = "pose_pipeline/code"
 

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 from pose_pipeline.lake.views import View
-from pose_pipeline.pipeline.companions import Companions, distinct_results
-from pose_pipeline.pipeline.memo import Memo
-from pose_pipeline.pipeline.metadata import RecordingMetadata
+from pose_pipeline.pipeline.freshness.memo import Memo
+from pose_pipeline.pipeline.recordings.companions import Companions, distinct_results
+from pose_pipeline.pipeline.recordings.metadata import RecordingMetadata
 from pose_pipeline.pipeline.settings.file import matches
 from pose_pipeline.pipeline.settings.root import Settings
 

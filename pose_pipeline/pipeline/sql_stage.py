@@ -12,8 +12,8 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.table import Table
 from pose_pipeline.lake.views import View, identifier, in_order, literal, open_views, table_view
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
 from pose_pipeline.pipeline.stage import Stage, Work
+from pose_pipeline.pipeline.views.settings import SETTINGS_VIEWS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

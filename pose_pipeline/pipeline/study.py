@@ -12,14 +12,14 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake, Stamp
 from pose_pipeline.lake.views import View
 from pose_pipeline.pipeline.clip import Clip, clip_key
-from pose_pipeline.pipeline.companions import Companions
-from pose_pipeline.pipeline.discovery import Found, walk
-from pose_pipeline.pipeline.memo import Memo
-from pose_pipeline.pipeline.metadata import Metadata, read_metadata
-from pose_pipeline.pipeline.metadata_view import metadata_doubts
-from pose_pipeline.pipeline.record import UPDATES, Record
+from pose_pipeline.pipeline.freshness.memo import Memo
+from pose_pipeline.pipeline.freshness.record import UPDATES, Record
+from pose_pipeline.pipeline.recordings.companions import Companions
+from pose_pipeline.pipeline.recordings.discovery import Found, walk
+from pose_pipeline.pipeline.recordings.metadata import Metadata, read_metadata
 from pose_pipeline.pipeline.settings.file import SettingsFile, matches
-from pose_pipeline.pipeline.sql_files import sql_views
+from pose_pipeline.pipeline.views.metadata import metadata_doubts
+from pose_pipeline.pipeline.views.sql_files import sql_views
 
 WITNESS = "frames"
 """The table whose stamp says which recording a clip was made from."""

@@ -10,10 +10,10 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import Stamp
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.freshness.plan import TablePlan, digests, plan_clip, summary
+from pose_pipeline.pipeline.freshness.record import UPDATES, Record
+from pose_pipeline.pipeline.freshness.relocation import follow_moves
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.plan import TablePlan, digests, plan_clip, summary
-from pose_pipeline.pipeline.record import UPDATES, Record
-from pose_pipeline.pipeline.relocation import follow_moves
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.study import Study
 

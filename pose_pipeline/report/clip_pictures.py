@@ -7,7 +7,7 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Bools, Floats, Image
 from pose_pipeline.lake.table import numbered
-from pose_pipeline.pipeline.settings_views import px_per_mm
+from pose_pipeline.pipeline.views.settings import px_per_mm
 from pose_pipeline.report import charts
 from pose_pipeline.report.html import jpeg_uri
 from pose_pipeline.report.scene import Scene, colour, rgb

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
-from pose_pipeline.pipeline.connection import open_study
-from pose_pipeline.pipeline.settings_views import px_per_mm
 from pose_pipeline.pipeline.stages.doubtful_moments import REASONS
 from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.views.connection import open_study
+from pose_pipeline.pipeline.views.settings import px_per_mm
 from pose_pipeline.report import charts, groups
 from pose_pipeline.report.clip_pictures import ClipPictures
 from pose_pipeline.report.html import write_page

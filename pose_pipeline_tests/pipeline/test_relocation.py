@@ -4,7 +4,7 @@ import pytest
 
 from pose_pipeline import UserError
 from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.relocation import drop_redundant
+from pose_pipeline.pipeline.freshness.relocation import drop_redundant
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update
 

@@ -7,13 +7,13 @@ import pytest
 
 from pose_pipeline import UserError, connect
 from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.pipeline.freshness.memo import Budget
+from pose_pipeline.pipeline.freshness.plan import plan_study
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.memo import Budget
-from pose_pipeline.pipeline.plan import plan_study
-from pose_pipeline.pipeline.sql_files import BUILT_IN
 from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import update_clip
+from pose_pipeline.pipeline.views.sql_files import BUILT_IN
 from pose_pipeline_tests.studies import add_clip, configure, contents, rows, states, update, written
 
 A = clip_key("a.mp4")

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from pose_pipeline.lake.store import Stamp
+from pose_pipeline.pipeline.freshness.record import Record
 from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.record import Record
 from pose_pipeline.pipeline.stage import Work
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline_tests.studies import configure

@@ -12,9 +12,9 @@ import yaml
 from benchmarks import kinematics
 from docs.write_tables import PAGE, tables_page
 from pose_pipeline import connect
-from pose_pipeline.pipeline.catalogue import catalogue
 from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views_script import write_views_script
+from pose_pipeline.pipeline.views.catalogue import catalogue
+from pose_pipeline.pipeline.views.script import write_views_script
 from pose_pipeline_tests.sql.given import given_study, walker
 from pose_pipeline_tests.studies import command, rows
 

@@ -8,7 +8,7 @@ import numpy as np
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.companions import distinct_results
+from pose_pipeline.pipeline.recordings.companions import distinct_results
 from pose_pipeline.pipeline.stage import Stage, Work
 
 INSTANCE = Column("instance", "SMALLINT", "Tells apart the labelled poses of one frame, from 0.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES, numbered_images
-from pose_pipeline.pipeline.companions import Companions, Owners, distinct_results, video_name
+from pose_pipeline.pipeline.recordings.companions import Companions, Owners, distinct_results, video_name
 
 _OVERLAY = re.compile(r"_labell?ed$|DLC_.*_full$", re.IGNORECASE)
 _USUAL_VIDEOS = (".mp4", ".avi", ".mov", ".mkv")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pose_pipeline.core.files import replacing
 from pose_pipeline.lake.views import literal
-from pose_pipeline.pipeline.connection import study_views
 from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.views.connection import study_views
 
 _HEAD = """\
 -- The views of this study, with its settings and metadata. `pose-pipeline run` writes this file again when they change.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pose_pipeline.lake.store import Lake
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
-from pose_pipeline.pipeline.metadata import MEANINGFUL, Metadata
+from pose_pipeline.pipeline.recordings.metadata import MEANINGFUL, Metadata
 
 if TYPE_CHECKING:
     from pose_pipeline.formats.spreadsheet import Sheet

@@ -11,10 +11,10 @@ from itertools import takewhile
 
 from pose_pipeline.lake.table import Table
 from pose_pipeline.lake.views import View
+from pose_pipeline.pipeline.freshness.record import UPDATES
 from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.metadata_view import METADATA_ROWS
-from pose_pipeline.pipeline.record import UPDATES
-from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
+from pose_pipeline.pipeline.views.metadata import METADATA_ROWS
+from pose_pipeline.pipeline.views.settings import SETTINGS_VIEWS
 
 _COLUMNS = re.compile(r"--\s{2,}(\w+(?:, \w+)*)\s{2,}(.+)")
 

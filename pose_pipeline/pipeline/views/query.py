@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.views import names_in
-from pose_pipeline.pipeline.connection import open_study
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.views.connection import open_study
 
 _ASKS_WHAT_EXISTS = {
     "show",

@@ -17,8 +17,8 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import FORMAT_VERSION, Stamp
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.freshness.memo import Budget, OverBudget, signature
 from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.memo import Budget, OverBudget, signature
 from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.study import Study
 

@@ -11,14 +11,14 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
+from pose_pipeline.pipeline.freshness.memo import Budget
+from pose_pipeline.pipeline.freshness.plan import plan_study
+from pose_pipeline.pipeline.freshness.record import STATUS_COLUMNS, UPDATES
 from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.memo import Budget
-from pose_pipeline.pipeline.metadata_view import metadata_view
-from pose_pipeline.pipeline.plan import plan_study
-from pose_pipeline.pipeline.record import STATUS_COLUMNS, UPDATES
-from pose_pipeline.pipeline.settings_views import SETTINGS_VIEWS
-from pose_pipeline.pipeline.sql_files import BUILT_IN
 from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.views.metadata import metadata_view
+from pose_pipeline.pipeline.views.settings import SETTINGS_VIEWS
+from pose_pipeline.pipeline.views.sql_files import BUILT_IN
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.freshness.memo import signature
+from pose_pipeline.pipeline.freshness.record import UPDATES
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.memo import signature
-from pose_pipeline.pipeline.record import UPDATES
 from pose_pipeline.pipeline.study import WITNESS, Study
 
 

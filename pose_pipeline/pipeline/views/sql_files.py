@@ -4,9 +4,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from pose_pipeline.lake.views import View
-from pose_pipeline.pipeline.memo import Signature, signature
+from pose_pipeline.pipeline.freshness.memo import Signature, signature
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 BUILT_IN = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 """A wheel holds the checkout's `sql/` inside the package."""
 

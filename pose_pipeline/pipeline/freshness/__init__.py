@@ -1,0 +1,1 @@
+"""Whether the stored tables still belong to their recordings and settings."""

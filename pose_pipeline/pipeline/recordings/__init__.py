@@ -1,0 +1,1 @@
+"""What is under `recordings/`, and what `metadata.csv` says of it."""
