@@ -1,14 +1,10 @@
 """`pose-pipeline draw`: a page for drawing zones, the arena and a ruler."""
 
-from typing import Annotated
-
-import typer
-
-from pose_pipeline.cli.shared import HERE, StudyOption, say
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, say
 
 
 def draw(
-    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    clips: ClipsArgument = None,
     study: StudyOption = HERE,
 ) -> None:
     """Write a page on which to draw zones, the arena and a ruler, which gives the lines for pose.yaml."""
@@ -16,8 +12,7 @@ def draw(
     from pose_pipeline.report.drawing_page import MOST_RECORDINGS, write_drawing_page
 
     opened = Study(study)
-    chosen = {key for name in clips or () for key in opened.keys_of(name)}
-    filmed = [clip for key, clip in opened.clips.items() if clip.video and (key in chosen or not chosen)]
+    filmed = opened.filmed(clips)
     page = opened.folder / "report" / "draw.html"
     for problem in write_drawing_page(opened, filmed[:MOST_RECORDINGS], page):
         say(f"note: {problem}")

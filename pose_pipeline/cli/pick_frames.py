@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pose_pipeline.cli.shared import HERE, StudyOption, counted, progress_bar, say
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, progress_bar, say
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 
@@ -17,10 +17,7 @@ PLACEHOLDERS = "keypoint1,keypoint2,keypoint3"
 
 
 def pick_frames(
-    clips: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[CLIP]...", help="Keys, paths, folders or patterns. By default, every recording."),
-    ] = None,
+    clips: ClipsArgument = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="A new folder for the project. By default, the study's labelling/."),
@@ -43,8 +40,7 @@ def pick_frames(
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)
-    keys = {key for name in clips for key in opened.keys_of(name)} if clips else opened.clips
-    filmed = [clip for key, clip in opened.clips.items() if key in keys and clip.video]
+    filmed = opened.filmed(clips)
     if not filmed:
         raise UserError(f"{opened.folder / 'recordings'}: there is no video to pick frames from")
     expected = [subjects or clip.metadata.count or clip.settings.tracking.count or 1 for clip in filmed]

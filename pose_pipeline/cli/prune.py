@@ -19,7 +19,7 @@ def prune(
     from pose_pipeline.pipeline.views.script import write_views_script
 
     opened = Study(study)
-    keys = list(dict.fromkeys(key for name in clips for key in opened.keys_of(name)))
+    keys = opened.chosen(clips)
     rows = []
     for key in keys:
         sizes = [file.stat().st_size for name in STAGES if (file := opened.lake.file(name, key)).exists()]

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from pose_pipeline.cli.shared import HERE, StudyOption, progress_bar, say
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, progress_bar, say
 
 
 def report(
-    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    clips: ClipsArgument = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Compare groups by this column of metadata.csv. May be repeated."),
@@ -25,11 +25,9 @@ def report(
     from pose_pipeline.report.study_report import write_report
 
     opened = Study(study)
-    chosen = {key for name in clips or () for key in opened.keys_of(name)}
     folder = out or opened.folder / "report"
     with progress_bar() as progress:
-        keys = [key for key in opened.paths if key in chosen or not chosen]
-        problems = write_report(opened, folder, keys, by or (), videos, progress)
+        problems = write_report(opened, folder, opened.chosen(clips), by or (), videos, progress)
     for note in (*opened.notes, *problems):
         say(f"note: {note}")
     print(folder.resolve() / "index.html")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
+ClipsArgument = Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")]
 HERE = Path()
 
 

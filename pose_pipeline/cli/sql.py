@@ -42,8 +42,8 @@ def sql(
         show(answer.rows)
     for note in answer.notes:
         say(f"note: {note}")
-    for path, state, reason in answer.doubtful[:_CLIPS_NAMED]:
-        say(f"note: {path} {_STATES.get(state, f'is {state}')}: {reason}")
+    for plan in answer.doubtful[:_CLIPS_NAMED]:
+        say(f"note: {plan.path} {_STATES.get(plan.state, f'is {plan.state}')}: {plan.reason}")
     if len(answer.doubtful) > _CLIPS_NAMED:
         say(f"note: {counted(len(answer.doubtful), 'clip')} in all are not complete; see the view clip_status")
 

@@ -1,46 +1,34 @@
 """`pose-pipeline status`: what is fresh, and why the rest is not."""
 
 from collections import Counter, defaultdict
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, print_table, progress_bar, say
 
-from pose_pipeline.cli.shared import HERE, StudyOption, counted, print_table, progress_bar, say
+if TYPE_CHECKING:
+    from pose_pipeline.pipeline.freshness.plan import ClipPlan
 
 
-def status(
-    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
-    study: StudyOption = HERE,
-) -> None:
+def status(clips: ClipsArgument = None, study: StudyOption = HERE) -> None:
     """Show each clip's tables: fresh, stale and why, or failed and why."""
-    from pose_pipeline.pipeline.freshness.plan import NEVER_COMPUTED, plan_study
+    from pose_pipeline.pipeline.freshness.plan import plan_study
     from pose_pipeline.pipeline.freshness.relocation import moves
-    from pose_pipeline.pipeline.graph import STAGES
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)
-    chosen = {key for name in clips or [] for key in opened.keys_of(name)} or opened.paths
+    chosen = set(opened.chosen(clips))
     with progress_bar() as progress:
-        plans = [plan for plan in plan_study(opened, progress=progress) if plan.key in chosen]
+        plans = plan_study(opened, progress=progress)
     moved = moves(opened, opened.clips.values())
-    plans = [plan for plan in plans if plan.key not in moved.values()]
-    rows = []
-    for plan in plans:
-        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-        if plan.key in moved:
-            alike["moved", f"from {opened.paths[moved[plan.key]]}; its tables follow at the next run"] = []
-        elif plan.state == "source_missing":
-            alike["source gone", plan.reason] = []
-        else:
-            for name, table in plan.tables.items():
-                follows = any(plan.tables[each].state in ("stale", "failed") for each in STAGES[name].inputs)
-                new = table.reason == NEVER_COMPUTED
-                reason = "they come from the above" if table.state == "stale" and follows and not new else table.reason
-                alike["source gone" if table.state == "kept" else table.state, reason].append(name)
-        for (state, reason), tables in alike.items():
-            rows.append((plan.path, plan.key, state, ", ".join(tables) if len(alike) > 1 else "all", reason or ""))
+    chosen -= set(moved.values())
+    plans = [plan for plan in plans if plan.key in chosen]
+    rows = [
+        (plan.path, plan.key, state, f"{tables}: {reason}" if reason else tables)
+        for plan in plans
+        for state, tables, reason in _findings(plan, opened.paths[moved[plan.key]] if plan.key in moved else None)
+    ]
     # The list of tables can be long, so it goes last, where it pushes no column aside.
-    print_table(("path", "clip", "state", "tables"), ((*row[:3], ": ".join(filter(None, row[3:]))) for row in rows))
+    print_table(("path", "clip", "state", "tables"), rows)
     for note in opened.notes:
         say(f"note: {note}")
     states = Counter(plan.state.replace("_", " ") for plan in plans)
@@ -48,3 +36,21 @@ def status(
         ", ".join(f"{counted(count, 'clip')} {state}" for state, count in states.items())
         or "There are no recordings yet."
     )
+
+
+def _findings(plan: "ClipPlan", moved_from: str | None) -> list[tuple[str, str, str | None]]:
+    """A state, its tables and its reason, for each group of the clip's tables that are alike."""
+    from pose_pipeline.pipeline.freshness.plan import NEVER_COMPUTED
+    from pose_pipeline.pipeline.graph import STAGES
+
+    if moved_from:
+        return [("moved", "all", f"from {moved_from}; its tables follow at the next run")]
+    if state := {"complete": "fresh", "source_missing": "source gone"}.get(plan.state):
+        return [(state, "all", plan.reason)]
+    alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for name, table in plan.tables.items():
+        follows = any(plan.tables[each].state in ("stale", "failed") for each in STAGES[name].inputs)
+        new = table.reason == NEVER_COMPUTED
+        reason = "they come from the above" if table.state == "stale" and follows and not new else table.reason
+        alike["source gone" if table.state == "kept" else table.state, reason].append(name)
+    return [(state, ", ".join(names) if len(alike) > 1 else "all", reason) for (state, reason), names in alike.items()]

@@ -5,10 +5,10 @@ meet one table before an update and another after it. A link costs no space, and
 """
 
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress, product
 from pathlib import Path
 from uuid import uuid4
 
@@ -19,10 +19,12 @@ from pose_pipeline.lake.store import Lake
 
 @dataclass(frozen=True)
 class LinkedLake(Lake):
-    """Laid out with one folder for each clip, since making a folder costs more than a link."""
+    """All snapshots share one folder for each clip, which stays: making and removing it would cost many links."""
+
+    name: str
 
     def location(self, table: str, clip: str) -> str:
-        return f"{self.root}/clip={clip}/{table}.parquet"
+        return f"{self.root}/clip={clip}/{self.name}-{table}.parquet"
 
 
 class Snapshot:
@@ -30,13 +32,13 @@ class Snapshot:
 
     def __init__(self, live: Lake, tables: Sequence[str], clips: Sequence[str], home: Path) -> None:
         self._live, self._tables, self._clips = live, tables, clips
-        self._folder = home / uuid4().hex
-        self._in_use = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
+        self._linked = LinkedLake(home, uuid4().hex)
+        self._in_use = FileLock(home / f"{self._linked.name}.lock", thread_local=False)
         self._unlinked: list[tuple[int, ...] | None] | None = None
         try:
             _sweep(home)
             self._in_use.acquire()
-            self.lake: Lake = LinkedLake(self._folder)
+            self.lake: Lake = self._linked
             for clip in clips:
                 self._link(clip)
         except OSError:  # A read-only study, another user's files, or a drive without links.
@@ -48,24 +50,28 @@ class Snapshot:
         return self._unlinked is not None and self._unlinked != self._identities(self._clips)
 
     def release(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-        self._in_use.release()
-        with suppress(OSError):
-            self._folder.with_suffix(".lock").unlink()
+        if self._in_use.is_locked:
+            self._unlink(self._clips)
+            self._in_use.release()
+            with suppress(OSError):
+                Path(self._in_use.lock_file).unlink()
 
     def _link(self, clip: str) -> None:
         """A clip's files belong together at every moment, so links made while none of them changed do too."""
-        folder = self._folder / f"clip={clip}"
+        Path(f"{self._linked.root}/clip={clip}").mkdir(exist_ok=True)
         while True:
             before = self._identities([clip])
-            folder.mkdir(parents=True)
-            for table, identity in zip(self._tables, before, strict=True):
+            for table in compress(self._tables, before):
                 with suppress(FileNotFoundError):
-                    if identity:
-                        os.link(self._live.location(table, clip), self.lake.location(table, clip))
+                    os.link(self._live.location(table, clip), self._linked.location(table, clip))
             if before == self._identities([clip]):
                 return
-            shutil.rmtree(folder)
+            self._unlink([clip])
+
+    def _unlink(self, clips: Iterable[str]) -> None:
+        for clip, table in product(clips, self._tables):
+            with suppress(OSError):
+                os.unlink(self._linked.location(table, clip))  # noqa: PTH108
 
     def _identities(self, clips: Iterable[str]) -> list[tuple[int, ...] | None]:
         return [self._live.identity(table, clip) for clip in clips for table in self._tables]
@@ -73,7 +79,8 @@ class Snapshot:
 
 def _sweep(home: Path) -> None:
     """Remove the snapshots of processes that were killed."""
-    for folder in home.glob("*/"):
-        with suppress(Timeout), FileLock(folder.with_suffix(".lock"), blocking=False):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.with_suffix(".lock").unlink(missing_ok=True)
+    for lock in home.glob("*.lock"):
+        with suppress(Timeout), FileLock(lock, blocking=False):
+            for link in home.glob(f"clip=*/{lock.stem}-*"):
+                link.unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)

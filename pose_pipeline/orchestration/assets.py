@@ -16,9 +16,10 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.threads import cores, libraries_limited_to
 from pose_pipeline.lake.table import CLIP, Table
-from pose_pipeline.orchestration.code_identity import CODE, CODE_TAG, refuse_other_code
+from pose_pipeline.orchestration.code_identity import CODE_TAG, refuse_other_code
 from pose_pipeline.orchestration.liveness import alive
 from pose_pipeline.orchestration.names import THREADS_TAG, Names
+from pose_pipeline.pipeline.freshness.code import CODE
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
 from pose_pipeline.pipeline.previews import Previews
 from pose_pipeline.pipeline.stage import Stage

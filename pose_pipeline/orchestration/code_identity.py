@@ -1,17 +1,10 @@
 """Making sure that the process that does a run has the code of the one that planned it."""
 
-import hashlib
-from pathlib import Path
-
 import dagster as dg
 
-from pose_pipeline.pipeline.views.sql_files import BUILT_IN
+from pose_pipeline.pipeline.freshness.code import CODE
 
 CODE_TAG = "pose_pipeline/code"
-
-_SOURCES = (*sorted(Path(__file__).parents[1].rglob("*.py")), *sorted(BUILT_IN.glob("*.sql")))
-CODE = hashlib.sha256(b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in _SOURCES)).hexdigest()[:16]
-"""Taken on import, so a long-lived worker keeps the identity of the code that it really runs."""
 
 
 def refuse_other_code(context: dg.AssetExecutionContext) -> None:

@@ -35,7 +35,7 @@ def ingestion_sensor(names: Names, job: dg.JobDefinition) -> dg.SensorDefinition
     def ingest(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Runs new and changed recordings; under a schedule, only those whose process was killed."""
         try:
-            study = Study(names.folder)
+            study = Study(names.folder, Budget(_HASHING_S))
             killed = {run.tags.get(PARTITION_TAG) for run in fail_dead_runs(study, names, context.instance)}
             scheduled = study.settings.study.ingestion.schedule is not None
             waiting = context.instance.get_runs(
@@ -60,7 +60,8 @@ def ingestion_schedule(names: Names, job: dg.JobDefinition, settings: IngestionS
     )
     def ingest_on_schedule(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Runs every new and changed recording."""
-        return list(_requests(Study(names.folder), names, context.instance)) or dg.SkipReason("Nothing is due.")
+        study = Study(names.folder, Budget(_HASHING_S))
+        return list(_requests(study, names, context.instance)) or dg.SkipReason("Nothing is due.")
 
     return ingest_on_schedule
 
@@ -78,7 +79,7 @@ def _requests(
     taken = {run.tags.get(PARTITION_TAG) for run in busy if _is_ours(run, names)}
     return (
         dg.RunRequest(partition_key=plan.key, tags={PLAN_TAG: plan.fingerprint})
-        for plan in plan_study(study, Budget(_HASHING_S))
+        for plan in plan_study(study)
         if plan.is_due
         and plan.key not in taken
         and (only is None or plan.key in only)

@@ -99,7 +99,7 @@ class Export:
 
 
 def _clip_poses(study: Study, key: str) -> ClipPoses:
-    stamp = study.stamp("poses", key)
+    stamp = study.stamps.of("poses", key)
     if stamp is None or stamp.fingerprint is None:
         raise UserError(f"{study.paths[key]} has no poses; `pose-pipeline status` says why")
     poses, frames = study.lake.open("poses", key), study.lake.open("frames", key)

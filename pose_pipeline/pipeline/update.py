@@ -64,7 +64,7 @@ def update_clip(
                     yield Outcome(stage.name, table.fingerprint, time.perf_counter() - started)
         _record(study, clip, planned)
         plan_clip(study, clip)  # Reads the new stamps into the memo, so that the next plan need not.
-        study.save_memos()
+        study.memos.save()
 
 
 def record_crash(study: Study, key: str, message: str) -> None:
@@ -93,7 +93,7 @@ def _record(study: Study, clip: Clip, planned: Mapping[str, TablePlan], only_if_
         for name, table in planned.items()
         if table.state == "failed"
     }
-    stored = study.record(clip.key)
+    stored = study.stamps.record(clip.key)
     has_video = clip.video is not None or bool(stored and stored.has_video)
     record = Record(clip.path, has_video, *summary(planned), failures)
     if stored != record and not (only_if_state_differs and stored and stored.state == record.state):
@@ -104,7 +104,7 @@ def _compute(study: Study, stage: Stage, table: TablePlan, work: Work) -> None:
     if "problem" in table.recipe:
         raise UserError(table.recipe["problem"])
     clip = work.clip
-    stored = study.stamp(stage.name, clip.key)
+    stored = study.stamps.of(stage.name, clip.key)
     if stored and all(stored.recipe.get(part) == table.recipe[part] for part in ("version", "files")):
         work = replace(work, previous=study.lake.open(stage.name, clip.key))
 
@@ -134,7 +134,7 @@ def _outdated_by(study: Study, key: str, new_name: str, new: TablePlan) -> list[
 
     outdated: list[str] = []
     for name in STAGES:
-        stored = study.stamp(name, key)
+        stored = study.stamps.of(name, key)
         if name != new_name and stored and stored.fingerprint and conflicts(stored.recipe):
             outdated.append(name)
     return outdated

@@ -10,7 +10,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.formats.video import read_frames, write_video
 from pose_pipeline.lake.table import numbered
-from pose_pipeline.pipeline.freshness.plan import fingerprint
+from pose_pipeline.pipeline.freshness.memo import fingerprint
 from pose_pipeline.report.scene import BLANK_GREY, MARKED, Scene, colour, rgb
 
 VERSION = 1

@@ -42,10 +42,10 @@ def write_report(
     progress: Progress = silent,
 ) -> list[str]:
     """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns why any video could not be made."""
-    connection, snapshot = open_study(study)
-    with connection, charts.styled():
+    opened = open_study(study)
+    with opened.connection as connection, charts.styled():
         tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
-        scenes = {key: Scene(study.clip(key), snapshot.lake) for key in keys if tables["tracks"][key]}
+        scenes = {key: Scene(study.clip(key), opened.snapshot.lake) for key in keys if tables["tracks"][key]}
         if not any(tables["quality"][key] for key in keys):
             raise UserError("there is nothing to report yet; `pose-pipeline run` makes the tables")
         unit = "mm" if all(px_per_mm(scene.clip) for scene in scenes.values()) else "px"

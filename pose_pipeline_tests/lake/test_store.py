@@ -71,14 +71,16 @@ def test_users_text_stays_text(text):
 
 def test_a_snapshot_keeps_its_moment_and_cleans_up(tmp_path):
     lake, home = Lake(tmp_path / "lake"), tmp_path / "snapshots"
-    (home / "left-by-a-killed-process").mkdir(parents=True)
+    (home / "clip=a").mkdir(parents=True)
+    (home / "killed.lock").touch()
+    (home / "clip=a" / "killed-points.parquet").touch()
     lake.write(POINTS, "a", [points([1])], Stamp())
     snapshot = Snapshot(lake, ["points"], ["a", "b"], home)
     Snapshot(lake, ["points"], ["a"], home).release()
     lake.write(POINTS, "a", [points([2])], Stamp())
     assert snapshot.lake.open("points", "a").read()["frame"].to_pylist() == [1]
     snapshot.release()
-    assert not list(home.iterdir())
+    assert not any(path.is_file() for path in home.rglob("*"))
 
 
 def test_without_links_a_snapshot_reads_the_live_lake_and_knows_of_changes(tmp_path):

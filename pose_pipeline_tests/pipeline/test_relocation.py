@@ -4,6 +4,8 @@ import pytest
 
 from pose_pipeline import UserError
 from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.pipeline.freshness.memo import Budget
+from pose_pipeline.pipeline.freshness.plan import plan_study
 from pose_pipeline.pipeline.freshness.relocation import drop_redundant
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update
@@ -93,6 +95,16 @@ def test_metadata_by_bare_name_follows_a_moved_recording_but_not_a_new_namesake(
     assert rows(study, "SELECT path FROM metadata WHERE genotype = 'mutant'") == [("cohort/b.mp4",)]
     shutil.rmtree(study / "recordings" / "cohort")
     add_clip(study, "day 3/b.mp4", seed=9)
+    with pytest.raises(UserError, match="give its whole path"):
+        settle(study)
+
+
+def test_a_caller_with_no_time_to_hash_leaves_a_namesake_to_its_run(study):
+    (study / "metadata.csv").write_text("path,genotype\nb.mp4,mutant\n")
+    shutil.rmtree(study / "recordings" / "day 2")
+    add_clip(study, "day 3/b.mp4", seed=9)
+    plans = {plan.path: plan for plan in plan_study(Study(study, Budget(0)))}
+    assert plans["day 3/b.mp4"].state == "unchecked" and plans["day 3/b.mp4"].is_due
     with pytest.raises(UserError, match="give its whole path"):
         settle(study)
 

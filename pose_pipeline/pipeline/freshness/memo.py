@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,12 @@ class Signature(NamedTuple):
         now = time.time_ns()
         return (now - max(self.changed_ns, self.modified_ns if self.modified_ns <= now else 0)) / 1e9
 
+    @property
+    def is_recent(self) -> bool:
+        """Whether it was written within one tick of the file system's clock, and could change again unseen."""
+        tick_ns = COARSEST_CLOCK_NS if self.modified_ns % 10**7 == 0 else 2 * 10**7
+        return abs(self.age_s) * 1e9 <= tick_ns
+
 
 def signature(path: Path) -> Signature | None:
     """Of a file, or of a folder's files together; None if it is not there."""
@@ -42,6 +48,11 @@ def signature(path: Path) -> Signature | None:
         max(part.st_mtime_ns for part in (own, *parts)),
         max(part.st_ctime_ns for part in (own, *parts)),
     )
+
+
+def fingerprint(facts: object) -> str:
+    """A hash of JSON values."""
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def content_digest(path: Path) -> str:
@@ -80,10 +91,14 @@ class Budget:
 class Memo:
     """A small JSON file. Each clip has its own, so workers on other machines share it without locks."""
 
-    def __init__(self, file: Path, study_folder: Path) -> None:
-        self._file = file
+    def __init__(self, folder: Path, name: str, study_folder: Path) -> None:
+        self._folder, self._name = folder, name
         self._prefix = str(study_folder)
         self._unsaved = False
+
+    @property
+    def _file(self) -> Path:
+        return self._folder / f"{self._name}.json"
 
     @cached_property
     def _entries(self) -> dict[str, list[Any]]:
@@ -96,21 +111,24 @@ class Memo:
         """`answer` for the file as it is now, or `absent` if it is not there."""
         if (now := signature(path)) is None:
             return absent
-        # A file written within one tick of the file system's clock can change again and look the same.
-        tick_ns = COARSEST_CLOCK_NS if now.modified_ns % 10**7 == 0 else 2 * 10**7
         key = f"{question} {str(path).removeprefix(self._prefix)}"
-        return self.keyed(key, now, lambda: answer(now), keep=abs(now.age_s) * 1e9 > tick_ns)
+        return self.keyed(key, now, lambda: answer(now), keep=not now.is_recent)
 
     def keyed(self, key: str, version: tuple[int, ...], answer: Callable[[], Any], keep: bool = True) -> Any:
         """The `answer` that was given for this `version` of the thing called `key`, or else a new one."""
-        remembered = self._entries.get(key)
-        if remembered and tuple(remembered[0]) == version:
-            return remembered[1]
-        value = answer()
-        if keep:
-            self._entries[key] = [version, value]
-            self._unsaved = True
+        if (value := self.get(key, version)) is None:
+            value = answer()
+            if keep:
+                self.put(key, version, value)
         return value
+
+    def get(self, key: str, version: Sequence[object]) -> Any:
+        remembered = self._entries.get(key)
+        return remembered[1] if remembered and remembered[0] == list(version) else None
+
+    def put(self, key: str, version: Sequence[object], value: Any) -> None:
+        self._entries[key] = [list(version), value]
+        self._unsaved = True
 
     def digest(self, path: Path, budget: Budget | None = None) -> str:
         def read(now: Signature) -> str:
@@ -134,3 +152,23 @@ class Memo:
 
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
+
+
+class Memos:
+    """A study's memos, each read when it is first asked something."""
+
+    def __init__(self, folder: Path, study_folder: Path) -> None:
+        self._folder, self._study_folder = folder, study_folder
+        self._by_name: dict[str, Memo] = {}
+        self.shared = self.of("study")
+        """For the files that belong to no one clip."""
+
+    def of(self, name: str) -> Memo:
+        """A clip's memo, by its key; or the study's on some subject."""
+        if name not in self._by_name:
+            self._by_name[name] = Memo(self._folder, name, self._study_folder)
+        return self._by_name[name]
+
+    def save(self) -> None:
+        for memo in self._by_name.values():
+            memo.save()

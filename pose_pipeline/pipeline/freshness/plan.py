@@ -1,12 +1,10 @@
 """Which tables are fresh and which are not, and why. The one answer behind `run`, `status`, `sql` and the sensor."""
 
 import gc
-import hashlib
-import json
 import math
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +15,8 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import FORMAT_VERSION, Stamp
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.freshness.memo import Budget, OverBudget, signature
+from pose_pipeline.pipeline.freshness.basis import Bases, files_read
+from pose_pipeline.pipeline.freshness.memo import Budget, OverBudget, fingerprint, signature
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.study import Study
@@ -41,8 +40,10 @@ class ClipPlan:
     path: str
     state: ClipState
     reason: str | None = None
+    is_recorded: bool = False
+    """Whether its last update left this same state and reason in the lake."""
     tables: Mapping[str, TablePlan] = field(default_factory=dict)
-    """Empty where it is `unchecked`."""
+    """Empty where it is `unchecked`. `plan_study` may also leave them out where there is nothing to do."""
 
     @property
     def fingerprint(self) -> str:
@@ -62,28 +63,39 @@ class ClipPlan:
 
 def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
     """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
-    plans, clips = [], study.all_clips
+    plans, clips, bases = [], study.all_clips, Bases(study.lake)
     with _without_cycle_collection():
         for done, clip in enumerate(clips):
             progress("Checking recordings", done, len(clips))
-            plans.append(plan_clip(study, clip, budget))
-    study.save_memos()
+            plans.append(_recalled_or_planned(study, clip, bases.of(clip), budget or study.budget))
+    study.memos.save()
     return plans
 
 
+def _recalled_or_planned(study: Study, clip: Clip, basis: str | None, budget: Budget | None) -> ClipPlan:
+    """The `basis` is taken before the plan is made, so a change in between leaves a verdict that is never recalled."""
+    settled = study.memos.of("settled")
+    if verdict := settled.get(clip.key, [basis]):
+        return ClipPlan(clip.key, clip.path, *verdict)
+    plan = plan_clip(study, clip, budget)
+    if basis and plan.is_recorded and plan.state in ("complete", "source_missing"):
+        settled.put(clip.key, [basis], [plan.state, plan.reason, plan.is_recorded])
+    return plan
+
+
 def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPlan:
-    record = study.record(clip.key)
+    record = study.stamps.record(clip.key)
     tables: dict[str, TablePlan] = {}
     for name, stage in STAGES.items():
         if clip.is_gone and (stage.needs_recording or not all(tables[each].fingerprint for each in stage.inputs)):
-            tables[name] = _kept(study.stamp(name, clip.key) or Stamp(), stage, clip)
+            tables[name] = _kept(study.stamps.of(name, clip.key) or Stamp(), stage, clip)
             continue
         try:
             recipe = _recipe(study, clip, stage, tables, budget)
         except OverBudget as over:
-            reason = f"{Path(over.args[0]).name} is new or was touched; `pose-pipeline status` compares its content"
-            return ClipPlan(clip.key, clip.path, "unchecked", reason)
-        wanted, stored = fingerprint(recipe), study.stamp(name, clip.key)
+            why = f"{Path(over.args[0]).name} is new or was touched; `pose-pipeline status` compares its content"
+            return ClipPlan(clip.key, clip.path, "unchecked", why)
+        wanted, stored = fingerprint(recipe), study.stamps.of(name, clip.key)
         failure = record.failures.get(name) if record else None
         if stored and stored.fingerprint == wanted:
             tables[name] = TablePlan(recipe, wanted, "fresh")
@@ -91,7 +103,9 @@ def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPla
             tables[name] = TablePlan(recipe, wanted, "failed", failure["message"])
         else:
             tables[name] = TablePlan(recipe, wanted, "stale", _why_stale(stored, recipe))
-    return ClipPlan(clip.key, clip.path, *summary(tables), tables)
+    state, reason = summary(tables)
+    is_recorded = record is not None and (record.state, record.reason) == (state, reason)
+    return ClipPlan(clip.key, clip.path, state, reason, is_recorded, tables)
 
 
 def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
@@ -108,26 +122,18 @@ def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
     return "complete", None
 
 
-def fingerprint(recipe: object) -> str:
-    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:24]
-
-
 def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None) -> dict[str, list[str]]:
     """The content of the files that `stage` reads, by role."""
     own = f"{study.folder}{os.sep}recordings"
     return {
-        role: [(clip.memo if str(file).startswith(own) else study.memo()).digest(file, budget) for file in files]
+        role: [(clip.memo if str(file).startswith(own) else study.memos.shared).digest(file, budget) for file in files]
         for role, files in stage.files(clip).items()
     }
 
 
 def seconds_at_rest(clip: Clip) -> float:
     """How long ago the last of the files that the clip's stages read was written to."""
-    files: set[Path] = set()
-    for stage in STAGES.values():
-        with suppress(UserError):
-            files.update(*stage.files(clip).values())
-    return min((now.age_s for now in map(signature, files) if now), default=math.inf)
+    return min((now.age_s for now in map(signature, files_read(clip)) if now), default=math.inf)
 
 
 @contextmanager

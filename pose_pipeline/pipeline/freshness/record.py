@@ -25,6 +25,10 @@ class Record:
     failures: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By table: the `fingerprint` that could not be made, and the `message`."""
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
     def write(self, lake: Lake, clip: str) -> None:
         row = {"path": [self.path], "state": [self.state], "reason": [self.reason], "as_of_s": [time.time()]}
         lake.write(UPDATES, clip, [row], Stamp(recipe=asdict(self)))

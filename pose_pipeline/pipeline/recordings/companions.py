@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 _DEEPLABCUT = r"(?:DLC|DeepCut)[_a-z]"
@@ -22,6 +23,9 @@ class Companions:
     corrections: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
     """Pose files among them are known by their content."""
+
+    def __iter__(self) -> Iterator[Path]:
+        return chain(self.labels, self.corrections, self.others)
 
     def add(self, file: Path, after_name: str) -> None:
         marks = after_name.lower().split(".")[1:-1]

@@ -1,11 +1,12 @@
 """`metadata.csv`: what the lab knows of each recording and animal."""
 
 import math
+import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -28,13 +29,13 @@ class RecordingMetadata:
 @dataclass(frozen=True)
 class Metadata:
     sheet: "Sheet | None" = None
-    recording_of_row: Sequence[str | None] = ()
-    """For each row of the sheet, the path of the recording it describes, or None if there is none such."""
+    subjects: Sequence[tuple[str | None, str | None]] = ()
+    """For each row of the sheet: its recording's path, or None if there is none such; and its track, if it has one."""
     recordings: Mapping[str, RecordingMetadata] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
     def of(self, path: str) -> RecordingMetadata:
-        return self.recordings.get(path, RecordingMetadata())
+        return self.recordings.get(path) or RecordingMetadata()
 
 
 def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
@@ -59,7 +60,22 @@ def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
             recordings[path] = _merged(recordings.get(path, RecordingMetadata()), given)
         except ValueError as error:
             raise sheet.error(row, str(error)) from error
-    return Metadata(sheet, paths, recordings, notes)
+    return Metadata(sheet, list(zip(paths, tracks, strict=True)), recordings, notes)
+
+
+def metadata_doubts(metadata: Metadata, tracks_in: Callable[[str], Sequence[str]]) -> Iterator[str]:
+    """What would put an animal in the wrong group: a row for a track that is not there, or a value typed two ways."""
+    if not (sheet := metadata.sheet):
+        return
+    for row, (path, track) in enumerate(metadata.subjects):
+        if path and track and (found := tracks_in(path)) and track not in found:
+            yield str(sheet.error(row, f"{path} has no track {track!r}; its tracks are {', '.join(found[:10])}"))
+    for name in sheet.columns:
+        spellings: dict[str, str] = {}
+        for row, cell in enumerate(sheet.text(name) if name not in ("path", "track") else ()):
+            if cell and (first := spellings.setdefault("".join(cell.casefold().split()), cell)) != cell:
+                yield str(sheet.error(row, f"{name} {cell!r} and {first!r} count as two groups"))
+                break
 
 
 def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMetadata:
@@ -83,10 +99,10 @@ def _match_rows(sheet: "Sheet", aliases: Mapping[str, Sequence[str]]) -> Iterato
     by_path: dict[str, set[str]] = defaultdict(set)
     by_name: dict[str, set[str]] = defaultdict(set)
     for path, others in aliases.items():
-        for alias in (PurePosixPath(_fold(each)) for each in (path, *others)):
-            for form in (alias, alias.with_suffix("")):
-                by_path[str(form)].add(path)
-                by_name[form.name].add(path)
+        for alias in map(_fold, (path, *others)):
+            for form in (alias, posixpath.splitext(alias)[0]):
+                by_path[form].add(path)
+                by_name[posixpath.basename(form)].add(path)
     for row, cell in enumerate(sheet.text("path")):
         typed = (cell or "").replace("\\", "/").removeprefix("./").rstrip("/")
         inside = _fold(typed).rpartition("recordings/")[2]

@@ -2,7 +2,8 @@
 
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
 from pose_pipeline.pipeline.freshness.memo import Budget
-from pose_pipeline.pipeline.freshness.plan import plan_study
+from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study
 from pose_pipeline.pipeline.freshness.record import STATUS_COLUMNS, UPDATES
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
@@ -26,31 +27,46 @@ if TYPE_CHECKING:
 _HASHING_S = 1.0
 
 
+@dataclass(frozen=True)
+class Opened:
+    connection: "DuckDBPyConnection"
+    snapshot: Snapshot
+    """What the connection reads. It lasts as long as the connection does."""
+    doubtful: list[ClipPlan]
+    """The clips that are not complete in it."""
+
+
 def connect(study: Path | str = ".") -> "DuckDBPyConnection":
     """An in-memory connection with every view of the study as it is now. Connect again to see later results.
 
     Queries are not disturbed by a run or a backfill, and never disturb one.
     """
-    return open_study(Study(study))[0]
+    return open_study(Study(study)).connection
 
 
-def open_study(study: Study, wanted: Iterable[str] | None = None) -> tuple["DuckDBPyConnection", Snapshot]:
-    """A connection with the `wanted` views, and the snapshot that it reads, which lasts as long as it does."""
-    tables, generated = _tables(study), _generated(study)
-    needed = _needed(study, wanted)
-    # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
-    views = {view.name: generated[view.name]() for view in needed if not view.file and view.name not in tables}
+def open_study(study: Study, wanted: Iterable[str] | None = None) -> Opened:
+    """A connection with the `wanted` views, by default all."""
+    tables, needed = _tables(study), _needed(study, wanted)
     stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
+    last_updates = {key: study.lake.identity(UPDATES.name, key) for key in study.paths}
+    # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
+    surveyed_s, plans = time.time(), plan_study(study, Budget(_HASHING_S))
     names = [table.name for table in stored.values()]
     snapshot = Snapshot(study.lake, names, list(study.paths), study.state_folder / "snapshots")
     try:
-        views |= {name: table_view(snapshot.lake, table, name=name) for name, table in stored.items()}
-        connection = open_views((view if view.file else views[view.name] for view in needed), study.folder / "sql")
+        doubtful = [
+            replace(plan, state="incomplete", reason="it was being updated") if plan.state == "complete" else plan
+            for plan in plans
+            if plan.state != "complete" or study.lake.identity(UPDATES.name, plan.key) != last_updates[plan.key]
+        ]
+        made = _generated(study, plans, surveyed_s)
+        made |= {name: partial(table_view, snapshot.lake, table, name=name) for name, table in stored.items()}
+        connection = open_views((view if view.file else made[view.name]() for view in needed), study.folder / "sql")
     except BaseException:
         snapshot.release()
         raise
     weakref.finalize(connection, snapshot.release)
-    return connection, snapshot
+    return Opened(connection, snapshot, doubtful)
 
 
 def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]:
@@ -58,7 +74,7 @@ def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]
 
     They hold no survey, which would soon be out of date: `clip_status` is as each clip's last update left it.
     """
-    made = _generated(study) | {"clip_survey": partial(values_view, "clip_survey", (CLIP, *STATUS_COLUMNS), [])}
+    made = _generated(study)
     made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
     # A script stops at its first error, so the study's own files come as late as they can.
     built_in = (view.name for view in _needed(study, wanted) if not view.file or view.file.parent == BUILT_IN)
@@ -81,7 +97,7 @@ def broken_sql_files(study: Study) -> list[str]:
 def _needed(study: Study, wanted: Iterable[str] | None) -> list[View]:
     """In order, by default all. Those that no SQL file defines are blank: they take a while for a large study."""
     views = study.sql | {name: View(name, "") for name in (*_tables(study), *_generated(study))}
-    return in_order(views, wanted or views)
+    return in_order(views, views if wanted is None else wanted)
 
 
 def _tables(study: Study) -> dict[str, Table]:
@@ -93,22 +109,12 @@ def _tables(study: Study) -> dict[str, Table]:
     return tables
 
 
-def _generated(study: Study) -> dict[str, Callable[[], View]]:
-    """How to make each view of settings, metadata and state."""
-    views: dict[str, Callable[[], View]] = {"clip_survey": partial(_survey, study)}
-    views["metadata_rows"] = lambda: metadata_view(study.metadata, study.paths)
+def _generated(study: Study, plans: Sequence[ClipPlan] = (), as_of_s: float = 0) -> dict[str, Callable[[], View]]:
+    """How to make each view of settings, metadata and state. The survey has the `plans` that the lake does not."""
+    survey = ((plan.key, plan.path, plan.state, plan.reason, as_of_s) for plan in plans if not plan.is_recorded)
     clips = study.all_clips
-    for name, view in SETTINGS_VIEWS.items():
-        views[name] = partial(view.of, clips)
-    return views
-
-
-def _survey(study: Study) -> View:
-    """The clips whose state is no longer what their last update left."""
-    now = time.time()
-    rows = [
-        (plan.key, plan.path, plan.state, plan.reason, now)
-        for plan in plan_study(study, Budget(_HASHING_S))
-        if not (record := study.record(plan.key)) or (record.state, record.reason) != (plan.state, plan.reason)
-    ]
-    return values_view("clip_survey", (CLIP, *STATUS_COLUMNS), rows)
+    return {
+        "clip_survey": partial(values_view, "clip_survey", (CLIP, *STATUS_COLUMNS), survey),
+        "metadata_rows": partial(metadata_view, study.metadata, study.paths),
+        **{name: partial(view.of, clips) for name, view in SETTINGS_VIEWS.items()},
+    }

@@ -3,11 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from pose_pipeline.lake.store import Lake
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
 from pose_pipeline.pipeline.recordings.metadata import MEANINGFUL, Metadata
@@ -33,7 +32,7 @@ def metadata_view(metadata: Metadata, paths: Mapping[str, str]) -> View:
     sheet = metadata.sheet
     typed = [_typed(sheet, name) for name in sheet.columns if name not in ("path", "track")] if sheet else []
     described: dict[str | None, dict[str | None, list[object]]] = defaultdict(dict)
-    for row, (path, track) in enumerate(_subjects(metadata)):
+    for row, (path, track) in enumerate(metadata.subjects):
         described[path][track] = [values[row] for _, values in typed]
     rows = []
     for key, path in paths.items():
@@ -42,30 +41,6 @@ def metadata_view(metadata: Metadata, paths: Mapping[str, str]) -> View:
             merged = (general if value is None else value for value, general in zip(own, shared, strict=True))
             rows.append((key, track, path, *merged))
     return values_view(METADATA_ROWS.name, (CLIP, *METADATA_ROWS.columns, *(column for column, _ in typed)), rows)
-
-
-def metadata_doubts(metadata: Metadata, paths: Mapping[str, str], lake: Lake) -> Iterator[str]:
-    """What would put an animal in the wrong group: a row for a track that is not there, or a value typed two ways."""
-    if not (sheet := metadata.sheet):
-        return
-    keys = {path: key for key, path in paths.items()}
-    for row, (path, track) in enumerate(_subjects(metadata)):
-        if track and path in keys and lake.file("track_metrics", keys[path]).exists():
-            found = lake.open("track_metrics", keys[path]).read(["track"])[0].to_pylist()
-            if found and track not in found:
-                yield str(sheet.error(row, f"{path} has no track {track!r}; its tracks are {', '.join(found[:10])}"))
-    for name in sheet.columns:
-        spellings: dict[str, str] = {}
-        for row, cell in enumerate(sheet.text(name) if name not in ("path", "track") else ()):
-            if cell and (first := spellings.setdefault("".join(cell.casefold().split()), cell)) != cell:
-                yield str(sheet.error(row, f"{name} {cell!r} and {first!r} count as two groups"))
-                break
-
-
-def _subjects(metadata: Metadata) -> list[tuple[str | None, str | None]]:
-    """Each row's recording and track."""
-    sheet, paths = metadata.sheet, metadata.recording_of_row
-    return list(zip(paths, sheet.text("track") if sheet and "track" in sheet else [None] * len(paths), strict=True))
 
 
 def _typed(sheet: "Sheet", name: str) -> tuple[Column, Sequence[object]]:

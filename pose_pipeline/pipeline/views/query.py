@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.views import names_in
+from pose_pipeline.pipeline.freshness.plan import ClipPlan
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.views.connection import open_study
@@ -29,8 +30,8 @@ _ASKS_WHAT_EXISTS = {
 @dataclass(frozen=True)
 class Answer:
     rows: pa.RecordBatchReader
-    doubtful: list[tuple[str, str, str]]
-    """The path, state and reason of each clip that is not complete."""
+    doubtful: list[ClipPlan]
+    """The clips that are not complete."""
     notes: list[str]
 
 
@@ -38,12 +39,9 @@ class Answer:
 def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
     study = Study(folder)
     used = names_in(query)
-    wanted = None if used & _ASKS_WHAT_EXISTS else {*used, "clip_status"}
-    connection, snapshot = open_study(study, wanted)
-    with connection:
-        doubtful = connection.execute(
-            "SELECT path, state, reason FROM clip_status WHERE state != 'complete' ORDER BY state, path"
-        ).fetchall()
+    opened = open_study(study, None if used & _ASKS_WHAT_EXISTS else used)
+    doubtful = sorted(opened.doubtful, key=lambda plan: (plan.state, plan.path))
+    with opened.connection as connection:
         try:
             result = connection.sql(query)  # None for a statement that has no rows, such as COPY.
             yield Answer(
@@ -57,5 +55,5 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
             raise UserError(f"{problem} {hint}" if "does not exist" in problem else str(error)) from error
         except (duckdb.Error, pa.ArrowException) as error:
             raise UserError(str(error)) from error
-    if snapshot.has_changed:
+    if opened.snapshot.has_changed:
         raise UserError("tables changed during the query, so its result may mix old and new; run it again")

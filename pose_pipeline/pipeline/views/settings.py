@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
@@ -39,7 +39,7 @@ _RECORDING_SETTINGS = SettingsView(
             Column("end_s", "DOUBLE", "Where it ends."),
         ),
     ),
-    lambda clip: [astuple(clip.metadata)],
+    lambda clip: [tuple(vars(clip.metadata).values())],
 )
 
 _EXPECTED_COUNTS = SettingsView(
