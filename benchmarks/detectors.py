@@ -29,7 +29,7 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import cores, libraries_limited_to
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.protocol import detect_clip
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
 

@@ -19,7 +19,7 @@ from pose_pipeline.algorithms.accuracy.pairs import boxes, distances
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.parts import released
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.video import read_image
 
 JOINTS = ("shoulder", "elbow", "wrist")

@@ -13,7 +13,7 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
 

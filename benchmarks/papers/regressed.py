@@ -18,8 +18,8 @@ from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.detectors.cascade.detector import MERGE_RADIUS, load
 from pose_pipeline.detectors.cascade.train import as_ellipses, train
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.formats.frame_store import FrameStore
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.frame_store import FrameStore
+from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
 

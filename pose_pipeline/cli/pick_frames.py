@@ -35,7 +35,7 @@ def pick_frames(
     study: StudyOption = HERE,
 ) -> None:
     """Pick frames to label, and write them as a DeepLabCut or SLEAP project."""
-    from pose_pipeline.formats.labelling_project import write_labelling_project
+    from pose_pipeline.formats.labels.new_project import write_labelling_project
     from pose_pipeline.pipeline.picking import unsure_frames, varied_frames
     from pose_pipeline.pipeline.study import Study
 

@@ -25,7 +25,7 @@ def predict(
     from pose_pipeline.detectors.loading import load_model
     from pose_pipeline.detectors.options import DetectorOptions, resolve_model
     from pose_pipeline.detectors.subjects import subjects_in
-    from pose_pipeline.formats.spreadsheet import as_text
+    from pose_pipeline.formats.spreadsheet.cells import as_text
     from pose_pipeline.formats.video import read_image
 
     detector = load_model(resolve_model(model, Path()), DetectorOptions(enlarge=enlarge))

@@ -90,7 +90,7 @@ def _print_table(result: "pa.RecordBatchReader") -> None:
 
 
 def _print_csv(result: "pa.RecordBatchReader") -> None:
-    from pose_pipeline.formats.spreadsheet import as_text
+    from pose_pipeline.formats.spreadsheet.cells import as_text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(as_text, result.schema.names))

@@ -104,7 +104,7 @@ def _negatives(folder: Path) -> list[Any]:
 
 
 def _read(labels: Path, ellipse: str | None) -> "LabelledSet":
-    from pose_pipeline.formats.labels import read_labelled_set
+    from pose_pipeline.formats.labels.reading import read_labelled_set
 
     labelled = read_labelled_set(labels)
     if ellipse is None:

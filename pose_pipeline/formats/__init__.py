@@ -1,1 +1,1 @@
-"""Video and pose files, a module per format."""
+"""Files in and out: `video`, `poses`, `labels` for training, `spreadsheet` for every CSV, and `export`."""

@@ -1,6 +1,5 @@
 """Reading HDF5 files within limits, without running anything in them."""
 
-import pickletools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,13 +21,19 @@ def opened(path: Path) -> Iterator[Any]:
         yield file
 
 
-def read(dataset: Any) -> Any:
-    """A whole dataset. A small file can declare a huge one, so its size is checked first."""
+def read(dataset: Any, part: Any = ()) -> Any:
+    """A dataset, or `dataset[part]`. A small file can declare a huge one, so its size is checked first."""
     source = dataset.file.filename
     limits.check_limit(source, f"bytes in {dataset.name}", dataset.nbytes, limits.POSE_FILE_BYTES)
     if dataset.external or dataset.is_virtual:
         raise UserError(f"{source}: {dataset.name} is kept in another file, which is not followed")
-    return dataset[()]
+    return dataset[part]
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    """Parts of `step` that cover `length`. There is one even of nothing."""
+    step = max(step, 1)
+    return (slice(start, min(start + step, length)) for start in range(0, length or 1, step))
 
 
 def text(value: Any) -> str:
@@ -37,32 +42,3 @@ def text(value: Any) -> str:
 
 def texts(dataset: Any) -> list[str]:
     return [text(value) for value in np.atleast_1d(read(dataset))]
-
-
-def pickled_names(pickled: bytes) -> Any:
-    """The nested names that pandas keeps as pickles. This reads the opcodes as data, and unpickles nothing."""
-    stack: list[Any] = []
-    marks: list[int] = []
-    memo: dict[Any, Any] = {}
-    for opcode, argument, _ in pickletools.genops(bytes(pickled)):
-        match opcode.name:
-            case "UNICODE" | "STRING" | "INT" | "LONG":
-                stack.append(argument)
-            case "NONE":
-                stack.append(None)
-            case "MARK":
-                marks.append(len(stack))
-            case "LIST" | "TUPLE":
-                start = marks.pop()
-                stack[start:] = [stack[start:]]
-            case "APPEND":
-                stack[-2].append(stack.pop())
-            case "PUT":
-                memo[argument] = stack[-1]
-            case "GET":
-                stack.append(memo[argument])
-            case "STOP":
-                break
-            case _:
-                raise ValueError("its column names hold Python objects, which are never loaded; save it as CSV")
-    return stack.pop()

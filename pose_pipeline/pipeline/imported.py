@@ -1,16 +1,15 @@
 """A recording's pose files as one set of candidates, checked against its video."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from pose_pipeline.core import limits
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.pose_file import PoseFile
-from pose_pipeline.formats.poses import read_poses
+from pose_pipeline.formats.poses import PoseFile, read_poses
+from pose_pipeline.formats.poses.series import PoseSeries, spans
 
 _LENGTH_SLACK = 0.005
 """Tools count a video's frames differently, by a few at its end."""
@@ -26,20 +25,26 @@ def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = No
             poses = _fitted(file, poses, *video)
         if members:
             poses = _in_order_of(files[0], members[files[0]], file, poses)
-        if not any(_same_result(poses.candidates, member.candidates) for member in members.values()):
+        if not any(_same_result(poses.series, member.series) for member in members.values()):
             members[file] = poses
-    names = list(dict.fromkeys(name for member in members.values() for name in member.track_names))
-    parts = []
-    for network, member in enumerate(members.values()):
-        identities = np.array([*map(names.index, member.track_names), -1], np.int32)[member.candidates.identity]
-        parts.append(
-            replace(member.candidates, identity=identities, network=np.full_like(identities, network, np.int16))
+    first = members[files[0]]
+    if len(members) == 1:
+        return first
+    names = tuple(dict.fromkeys(name for member in members.values() for name in member.track_names))
+    series = PoseSeries(files[0], len(first.skeleton), _merged(list(members.values()), names))
+    return replace(first, series=series, track_names=names)
+
+
+def _merged(members: Sequence[PoseFile], track_names: Sequence[str]) -> Iterator[Candidates]:
+    identities = [np.array([*map(track_names.index, member.track_names), -1], np.int32) for member in members]
+    for span in spans(member.series for member in members):
+        parts = [member.series.between(*span) for member in members]
+        yield Candidates.concatenate(
+            [
+                replace(part, identity=identity[part.identity], network=np.full(len(part), network, np.int16))
+                for network, (part, identity) in enumerate(zip(parts, identities, strict=True))
+            ]
         )
-    candidates = Candidates.concatenate(parts)
-    limits.check_limit(
-        files[0], "poses in one frame", int(candidates.rank.max(initial=0)) + 1, limits.CANDIDATES_PER_FRAME
-    )
-    return replace(members[files[0]], candidates=candidates, track_names=tuple(names))
 
 
 def _fitted(file: Path, poses: PoseFile, width: int, height: int, frame_count: int) -> PoseFile:
@@ -47,16 +52,22 @@ def _fitted(file: Path, poses: PoseFile, width: int, height: int, frame_count: i
         return UserError(f"{file}: made from another video? {what}")
 
     slack = max(2, _LENGTH_SLACK * frame_count)
-    last = int(poses.candidates.frame.max(initial=0))
+    last = max(poses.series.last_frame, 0)
     if last >= frame_count + slack or (poses.frame_count and poses.frame_count < frame_count - slack):
         raise mismatch(f"It covers {max(poses.frame_count or 0, last + 1):,} frames, and the video has {frame_count:,}")
     if poses.size and tuple(poses.size) != (width, height):
         raise mismatch(f"Its frames are {poses.size[0]}×{poses.size[1]}, and the video's are {width}×{height}")
-    sure = poses.candidates.points[poses.candidates.confidence >= 0.5]
-    outside = (np.abs(sure / (width, height) - 0.5) > 0.55).any(axis=1)
-    if len(sure) and outside.mean() > _MOST_OUTSIDE:
-        raise mismatch(f"{outside.mean():.0%} of its points lie outside the video's {width}×{height} frame")
-    return replace(poses, candidates=poses.candidates.between(0, frame_count))
+    sure = outside = 0
+    for window in poses.series.windows():
+        is_sure, (x, y) = window.confidence >= 0.5, np.moveaxis(window.points, -1, 0)
+        sure += int(is_sure.sum())
+        outside += int((is_sure & ((np.abs(x / width - 0.5) > 0.55) | (np.abs(y / height - 0.5) > 0.55))).sum())
+    if outside > _MOST_OUTSIDE * sure:
+        raise mismatch(f"{outside / sure:.0%} of its points lie outside the video's {width}×{height} frame")
+    if last < frame_count:
+        return poses
+    windows = (window.between(0, frame_count) for window in poses.series.windows())
+    return replace(poses, series=PoseSeries(file, len(poses.skeleton), windows))
 
 
 def _in_order_of(first_file: Path, first: PoseFile, file: Path, poses: PoseFile) -> PoseFile:
@@ -66,16 +77,24 @@ def _in_order_of(first_file: Path, first: PoseFile, file: Path, poses: PoseFile)
             f"{first_file} and {file.name} have different keypoints ({', '.join(differing[:6])}); "
             f"choose among them in pose.yaml, with a pattern such as `detector: {{files: '*{file.name[-24:]}'}}`"
         )
-    order, own = [given.index(name) for name in wanted], poses.candidates
-    reordered = replace(
-        own, points=own.points[:, order], confidence=own.confidence[:, order], pinned=own.pinned[:, order]
+    if given == wanted:
+        return poses
+    order = [given.index(name) for name in wanted]
+    windows = (
+        replace(own, points=own.points[:, order], confidence=own.confidence[:, order], pinned=own.pinned[:, order])
+        for own in poses.series.windows()
     )
-    return replace(poses, skeleton=first.skeleton, candidates=reordered)
+    return replace(poses, skeleton=first.skeleton, series=PoseSeries(file, len(order), windows))
 
 
-def _same_result(one: Candidates, other: Candidates) -> bool:
+def _same_result(one: PoseSeries, other: PoseSeries) -> bool:
     """Whether they hold the same points, in whatever order, as one result saved under two names does."""
-    if not np.array_equal(one.frame, other.frame):
-        return False
-    first, second = (np.sort(each.points, axis=0) for each in (one, other))
-    return np.allclose(first, second, atol=0.01, equal_nan=True)
+
+    def agree(first: Candidates, second: Candidates) -> bool:
+        return np.array_equal(first.frame, second.frame) and np.allclose(
+            np.sort(first.points, axis=0), np.sort(second.points, axis=0), atol=0.01, equal_nan=True
+        )
+
+    return len(one) == len(other) and all(
+        agree(one.between(*span), other.between(*span)) for span in spans([one, other])
+    )

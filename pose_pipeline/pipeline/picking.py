@@ -14,7 +14,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.detectors.subjects import subjects_in
-from pose_pipeline.formats.labelling_project import PickedFrame
+from pose_pipeline.formats.labels.new_project import PickedFrame
 from pose_pipeline.formats.video import Frame, read_frames
 from pose_pipeline.pipeline.clip import Clip
 

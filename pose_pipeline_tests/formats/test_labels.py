@@ -11,9 +11,10 @@ from pycocotools.coco import COCO
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats import coco, frame_store
-from pose_pipeline.formats.labelling_project import PickedFrame, write_labelling_project
-from pose_pipeline.formats.labels import read_labelled_set, read_video_labels
+from pose_pipeline.formats.labels import frame_store
+from pose_pipeline.formats.labels.new_project import PickedFrame, write_labelling_project
+from pose_pipeline.formats.labels.reading import read_labelled_set
+from pose_pipeline.formats.poses import coco, read_video_labels
 from pose_pipeline.formats.video import read_frames, write_video
 
 SKELETON = Skeleton(("nose", "left ear", "right ear"), ((0, 1), (0, 2)), ((1, 2),))

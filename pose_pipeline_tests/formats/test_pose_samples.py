@@ -8,8 +8,8 @@ import pynwb
 import pytest
 import sleap_io as sio
 
-from pose_pipeline.formats import deeplabcut
 from pose_pipeline.formats.poses import is_pose_file, read_poses
+from pose_pipeline.formats.poses.deeplabcut_table import open_table
 
 
 def found(data, *patterns):
@@ -83,9 +83,10 @@ def test_deeplabcut_and_lightning_pose_predictions(data):
 
 def test_deeplabcut_and_lightning_pose_labels(data):
     for path in found(data, "formats/deeplabcut/labels-*/CollectedData*", "formats/lightning-pose/CollectedData.csv"):
-        ours, theirs = deeplabcut.read_table(path), pandas_table(path)
-        assert ours.rows == ["/".join(row) if isinstance(row, tuple) else row for row in theirs.index]
-        np.testing.assert_array_equal(ours.values[..., :2].reshape(theirs.shape), theirs.to_numpy(np.float32))
+        table, theirs = open_table(path), pandas_table(path)
+        ((rows, values),) = table.blocks()
+        assert rows == ["/".join(row) if isinstance(row, tuple) else row for row in theirs.index]
+        np.testing.assert_array_equal(table.poses(values)[..., :2].reshape(theirs.shape), theirs.to_numpy(np.float32))
         assert not is_pose_file(path)
 
 

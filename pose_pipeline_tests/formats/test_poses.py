@@ -74,7 +74,7 @@ def test_deeplabcut_unique_body_parts_are_landmarks(tmp_path):
     )
     assert (file.skeleton.keypoints, file.track_names, file.frame_count) == (("a",), ("m1", "m2"), 4)
     assert (file.candidates.frame.tolist(), file.candidates.identity.tolist()) == ([0, 2], [0, 1])
-    assert file.landmarks["port"].points.tolist() == [[[8, 9]]] * 2
+    assert (file.landmarks.skeleton.keypoints, file.landmarks.candidates.points.tolist()) == (("port",), [[[8, 9]]] * 2)
 
 
 def test_lightning_pose_smoother_columns_are_passed_over(tmp_path):

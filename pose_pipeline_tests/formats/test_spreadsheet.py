@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.spreadsheet import as_text, from_text, read_sheet
+from pose_pipeline.formats.spreadsheet.cells import as_text, from_text
+from pose_pipeline.formats.spreadsheet.sheet import read_sheet
 
 
 def sheet_of(folder, text, required=("path",)):

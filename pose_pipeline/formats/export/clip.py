@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.pose_file import IMAGE_SIDES_NOTE
+from pose_pipeline.formats.poses.pose_file import IMAGE_SIDES_NOTE
 
 SOFTWARE = "pose-pipeline"
 ORIGINS = ("detected", "repaired", "filled")

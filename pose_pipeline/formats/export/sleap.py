@@ -8,7 +8,7 @@ import numpy as np
 import sleap_io as sio
 
 from pose_pipeline.formats.export.clip import SOFTWARE, ClipPoses
-from pose_pipeline.formats.sleap import to_sleap_skeleton
+from pose_pipeline.formats.poses.sleap import to_sleap_skeleton
 
 _TABLES = ("frames", "instances", "pred_points")
 _PREDICTED = 1

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from pose_pipeline.formats.deeplabcut import AXES, IMAGE_SIDES_MARK
 from pose_pipeline.formats.export.clip import ORIGINS, SOFTWARE, ClipPoses
-from pose_pipeline.formats.spreadsheet import as_text
+from pose_pipeline.formats.poses.deeplabcut_table import AXES, IMAGE_SIDES_MARK
+from pose_pipeline.formats.spreadsheet.cells import as_text
 
 
 def write_plain_csv(path: Path, clip: ClipPoses) -> None:

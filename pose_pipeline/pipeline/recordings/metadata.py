@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pose_pipeline.formats.spreadsheet import Sheet
+    from pose_pipeline.formats.spreadsheet.sheet import Sheet
 
 MEANINGFUL = ("fps", "px_per_mm", "count", "start_s", "end_s")
 
@@ -40,7 +40,7 @@ class Metadata:
 
 def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
     """Match the file's rows to recordings. `aliases` maps each recording's path to other paths that also mean it."""
-    from pose_pipeline.formats.spreadsheet import read_sheet
+    from pose_pipeline.formats.spreadsheet.sheet import read_sheet
 
     sheet = read_sheet(file, required=("path",))
     paths = list(_match_rows(sheet, aliases))

@@ -37,7 +37,6 @@ TABLE = Table(
 )
 _SOURCES = [source.name.lower() for source in Source]
 _FRAMES_PER_BATCH = 64
-_POSES_PER_BATCH = 8192
 _POSES_FOR_SKELETON = 4096
 
 
@@ -58,12 +57,11 @@ def _imported(work: Work) -> Iterator[Columns]:
             f"recordings/{clip.path}: there is no pose file{pattern} beside it, and pose.yaml names no detector.model"
         )
     poses = read_ensemble(clip.pose_files, (video["width"], video["height"], video["frame_count"]) if video else None)
-    candidates, rank = poses.candidates, poses.candidates.rank
-    work.facts.update(track_names=poses.track_names, landmarks=list(poses.landmarks))
-    _keep_skeleton(work, poses.skeleton, candidates.points[:: len(candidates) // _POSES_FOR_SKELETON + 1])
-    for start in range(0, len(candidates), _POSES_PER_BATCH):
-        batch = slice(start, start + _POSES_PER_BATCH)
-        yield _rows(candidates[batch], rank[batch], poses.skeleton, poses.track_names)
+    landmarks = poses.landmarks.skeleton.keypoints if poses.landmarks else ()
+    work.facts.update(track_names=poses.track_names, landmarks=list(landmarks))
+    _keep_skeleton(work, poses.skeleton, poses.series.every(len(poses.series) // _POSES_FOR_SKELETON + 1).points)
+    for candidates in poses.series.windows():
+        yield _rows(candidates, candidates.rank, poses.skeleton, poses.track_names)
 
 
 def _detected(work: Work) -> Iterator[Columns]:

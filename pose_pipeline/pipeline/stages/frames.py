@@ -68,7 +68,7 @@ def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
     from pose_pipeline.pipeline.imported import read_ensemble
 
     poses = read_ensemble(clip.pose_files)
-    count = poses.frame_count or int(poses.candidates.frame.max(initial=0)) + 1
+    count = poses.frame_count or max(poses.series.last_frame, 0) + 1
     has_clock = poses.timestamps is not None and len(poses.timestamps) == count
     times = poses.timestamps - poses.timestamps[0] if poses.timestamps is not None and has_clock else [np.nan] * count
     width, height = poses.size or (None, None)

@@ -30,25 +30,25 @@ def compute(work: Work) -> Iterator[Columns]:
         return
     if len(files) > 1:
         raise UserError(f"{files[0]} and {files[1].name} both hold labels for {work.clip.path}; keep one")
-    from pose_pipeline.formats.labels import read_video_labels
+    from pose_pipeline.formats.poses import read_video_labels
 
     file, labelled = files[0], read_video_labels(files[0])
-    poses = labelled.candidates
-    if (last := poses.frame.max(initial=0)) >= video["frame_count"]:
+    if (last := labelled.series.last_frame) >= video["frame_count"]:
         raise UserError(f"{file}: it labels frame {last:,}, but frames run from 0 to {video['frame_count'] - 1:,}")
     if labelled.size and video["width"] and tuple(labelled.size) != (video["width"], video["height"]):
         sizes = "{}×{}, and the video's are {width}×{height}".format(*labelled.size, **video)
         raise UserError(f"{file}: made for another video? Its frames are {sizes}")
     work.facts["keypoints"] = labelled.skeleton.keypoints
-    pose, keypoint = np.nonzero(np.isfinite(poses.points[..., 0]))
-    yield {
-        "frame": poses.frame[pose],
-        "instance": poses.rank[pose],
-        "track": named(poses.identity[pose], labelled.track_names),
-        "keypoint": named(keypoint, labelled.skeleton.keypoints),
-        "x": poses.points[pose, keypoint, 0],
-        "y": poses.points[pose, keypoint, 1],
-    }
+    for poses in labelled.series.windows():
+        pose, keypoint = np.nonzero(np.isfinite(poses.points[..., 0]))
+        yield {
+            "frame": poses.frame[pose],
+            "instance": poses.rank[pose],
+            "track": named(poses.identity[pose], labelled.track_names),
+            "keypoint": named(keypoint, labelled.skeleton.keypoints),
+            "x": poses.points[pose, keypoint, 0],
+            "y": poses.points[pose, keypoint, 1],
+        }
 
 
 STAGE = Stage(TABLE, 1, compute, inputs=("frames",), files=lambda clip: {"labels": label_files(clip)})

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y
+import numpy as np
+
+from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.stage import Stage, Work
 
 TABLE = Table(
@@ -17,9 +19,14 @@ def compute(work: Work) -> Iterator[Columns]:
         return
     from pose_pipeline.formats.poses import read_poses
 
-    for name, series in read_poses(work.clip.pose_files[0]).landmarks.items():
-        (x, y), confidence = series.points[:, 0].T, series.confidence[:, 0]
-        yield {"frame": series.frame, "keypoint": [name] * len(series), "x": x, "y": y, "confidence": confidence}
+    landmarks = read_poses(work.clip.pose_files[0]).landmarks
+    assert landmarks
+    for index in range(len(landmarks.skeleton)):
+        for window in landmarks.series.windows():
+            seen = np.isfinite(window.points[:, index, 0])
+            (x, y), confidence = window.points[seen, index].T, window.confidence[seen, index]
+            keypoint = named(np.full(len(x), index), landmarks.skeleton.keypoints)
+            yield {"frame": window.frame[seen], "keypoint": keypoint, "x": x, "y": y, "confidence": confidence}
 
 
 STAGE = Stage(TABLE, 1, compute, inputs=("detections",))

@@ -77,7 +77,7 @@ class _FileShelf:
 
 def _read_corrections(file: Path, size: tuple[int, int] | None) -> Iterator["Correction"]:
     from pose_pipeline.algorithms.naming import Correction
-    from pose_pipeline.formats.spreadsheet import read_sheet
+    from pose_pipeline.formats.spreadsheet.sheet import read_sheet
 
     sheet = read_sheet(file, required=("frame", "x", "y", "track"))
     names, name = sheet.categories("track", required=True)

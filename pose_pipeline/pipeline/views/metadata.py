@@ -12,7 +12,7 @@ from pose_pipeline.lake.views import View, values_view
 from pose_pipeline.pipeline.recordings.metadata import MEANINGFUL, Metadata
 
 if TYPE_CHECKING:
-    from pose_pipeline.formats.spreadsheet import Sheet
+    from pose_pipeline.formats.spreadsheet.sheet import Sheet
 
 METADATA_ROWS = Table(
     "metadata_rows",

@@ -11,7 +11,7 @@ from pose_pipeline.detectors.cascade import box_training, regression, train
 from pose_pipeline.detectors.cascade.subjects import Subjects
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.reading import read_labelled_set
 
 MOUSE_ENDS = ("snout", "tailbase", "leftear", "rightear")
 

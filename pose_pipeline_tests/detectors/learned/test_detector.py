@@ -17,7 +17,7 @@ from pose_pipeline.detectors.learned import training
 from pose_pipeline.detectors.learned.detector import load
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.formats.labels import read_labelled_set
+from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, update
 
 SIZE = (320, 240)

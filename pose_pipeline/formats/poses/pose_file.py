@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -11,11 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_pipeline.core import limits
-from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.formats.poses.series import PoseSeries
 
+POINTS_PER_BLOCK = 2**17
+"""About how many a reader takes from its file at a time."""
 HIGHEST_CONFIDENCE = 2  # networks' scores stray a little past 1; percentages and totals go far past
 IMAGE_SIDES_NOTE = "Left and right are the image's, not the subject's."
 
@@ -25,9 +29,10 @@ class PoseFile:
     """One recording's poses, as another tool or a person left them. Doubtful points stay, with their confidence."""
 
     skeleton: Skeleton
-    candidates: Candidates
+    series: PoseSeries
+    """The poses, to be read by frame."""
     track_names: tuple[str, ...] = ()
-    """What `candidates.identity` indexes."""
+    """What a pose's `identity` indexes."""
     frame_count: int | None = None
     """The frames that the file covers, where it says so or has a row for each, with or without a pose."""
     size: tuple[int, int] | None = None
@@ -35,8 +40,13 @@ class PoseFile:
     fps: float | None = None
     timestamps: Floats | None = None
     """(frame_count,) seconds from the first frame, where the file has a clock."""
-    landmarks: Mapping[str, Candidates] = field(default_factory=dict)
-    """Points that belong to no subject, such as an arena's corners. Each is a series of one-keypoint poses."""
+    landmarks: "PoseFile | None" = None
+    """Points that belong to no subject, such as an arena's corners, as the keypoints of one pose a frame."""
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        """All the poses, in memory."""
+        return self.series.between(0, self.series.last_frame + 1)
 
 
 def check_counts(source: object, poses: int, keypoints: int) -> None:
@@ -61,10 +71,7 @@ def checked_candidates(
     if len(frame) and frame.min() < 0:
         raise UserError(f"{file}: frame {frame.min()} is negative; frames count from 0")
     limits.check_limit(file, "frames", int(frame.max(initial=0)), limits.POSE_FILE_POINTS)
-    candidates = Candidates.of(points, frame=frame, confidence=np.nan_to_num(confidence, nan=1.0), **columns)
-    crowd = int(candidates.rank.max(initial=0)) + 1
-    limits.check_limit(file, "poses in one frame", crowd, limits.CANDIDATES_PER_FRAME)
-    return candidates
+    return Candidates.of(points, frame=frame, confidence=np.where(np.isnan(confidence), 1, confidence), **columns)
 
 
 def frames_in_names(source: object, images: Sequence[str]) -> Ints:
@@ -80,8 +87,7 @@ def frames_in_names(source: object, images: Sequence[str]) -> Ints:
     return np.array(list(named), np.int64)
 
 
-def without_placeholders(points: Floats, confidence: Floats | float = 1.0) -> Floats:
-    """(..., 2) `points` with NaN where a tool wrote (0, 0), (-1, -1) or a negative confidence to mean missing."""
+def is_placeholder(points: Floats) -> Bools:
+    """Where among (..., 2) `points` a tool wrote (0, 0) or (-1, -1) to mean missing."""
     x, y = points[..., 0], points[..., 1]
-    missing = ((x == y) & ((x == 0) | (x == -1))) | np.less(confidence, 0)
-    return np.where(missing[..., None], np.nan, points)
+    return np.asarray((x == y) & ((x == 0) | (x == -1)))

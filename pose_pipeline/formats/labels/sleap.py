@@ -1,7 +1,10 @@
 """The frames that a person labelled in a SLEAP project, with their images."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,11 +15,11 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.frame import check_frame_size, to_8_bits, white_level
-from pose_pipeline.formats.frame_store import FrameStore
 from pose_pipeline.formats.images import decode_image, read_image
-from pose_pipeline.formats.locating import locate, require
-from pose_pipeline.formats.poses import reading
-from pose_pipeline.formats.sleap import read_project
+from pose_pipeline.formats.labels.frame_store import FrameStore
+from pose_pipeline.formats.labels.locating import locate, require
+from pose_pipeline.formats.poses.reading import reading
+from pose_pipeline.formats.poses.sleap import read_project
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 
 _Source = Callable[[int], tuple[str, Callable[[], Image]]]
@@ -24,20 +27,22 @@ _Source = Callable[[int], tuple[str, Callable[[], Image]]]
 
 
 def read_sleap_labels(path: Path) -> LabelledSet:
-    project = read_project(path)
-    rows = np.flatnonzero(project.by_person & np.isfinite(project.points).any(axis=(1, 2)))
-    if not len(rows) and len(project.points):
+    with hdf5.opened(path) as file:
+        project = read_project(path, file)
+        placed, instance_count = defaultdict(list), 0
+        for block in project.instances:
+            instance_count += len(block.points)
+            for row in np.flatnonzero(block.by_person & np.isfinite(block.points).any(axis=(1, 2))):
+                placed[int(block.video[row]), int(block.frame[row])].append(block.points[row].copy())
+    if instance_count and not placed:
         raise UserError(f"{path}: it holds only predictions; training needs poses that a person placed or accepted")
     store = FrameStore()
     images = []
-    for index in np.unique(project.video[rows]):
+    for index, frames in groupby(sorted(placed), key=itemgetter(0)):
         group, source = _source(path, project.videos[index], store, is_only_video=len(project.videos) == 1)
-        of_video = rows[project.video[rows] == index]
-        of_video = of_video[np.argsort(project.frame[of_video], kind="stable")]
-        frames, starts = np.unique(project.frame[of_video], return_index=True)
-        for frame, poses in zip(frames.tolist(), np.split(project.points[of_video], starts[1:]), strict=True):
+        for _, frame in frames:
             name, load = source(frame)
-            images.append(LabelledImage(name, group, poses, load))
+            images.append(LabelledImage(name, group, np.stack(placed[index, frame]), load))
     return LabelledSet(project.skeleton, tuple(images))
 
 

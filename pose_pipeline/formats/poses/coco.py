@@ -10,17 +10,18 @@ from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.human_skeletons import coco_skeleton
-from pose_pipeline.formats.pose_file import (
+from pose_pipeline.formats.poses.human_skeletons import coco_skeleton
+from pose_pipeline.formats.poses.pose_file import (
     PoseFile,
     check_counts,
     check_names,
     checked_candidates,
     frames_in_names,
-    without_placeholders,
+    is_placeholder,
 )
-from pose_pipeline.formats.sample import Sample
-from pose_pipeline.formats.spreadsheet import read_text
+from pose_pipeline.formats.poses.sample import Sample
+from pose_pipeline.formats.poses.series import PoseSeries
+from pose_pipeline.formats.text import read_text
 
 _JSON_BYTES = limits.POSE_FILE_BYTES // 8  # parsed, it takes several times its size
 
@@ -101,11 +102,12 @@ def _pose_file(
     if np.isin(third, (0, 1, 2)).all():
         stated = [record.get("keypoint_scores") or [record.get("score", 1)] * len(skeleton) for record in records]
         confidence = np.array(stated, np.float32).reshape(third.shape)
-    points = np.where(third[..., None] > 0, without_placeholders(values[..., :2]), np.nan)
+    points = np.where(((third > 0) & ~is_placeholder(values[..., :2]))[..., None], values[..., :2], np.nan)
     tracks = [
         record.get("track", record.get("track_id", person)) for record, person in zip(records, people, strict=True)
     ]
     names = {str(track): None for track in tracks if track not in (None, -1)}
     index_of = {name: index for index, name in enumerate(names)}
     identity = [index_of.get(str(track), -1) for track in tracks]
-    return PoseFile(skeleton, checked_candidates(path, points, frame, confidence, identity=identity), tuple(names))
+    candidates = checked_candidates(path, points, frame, confidence, identity=identity)
+    return PoseFile(skeleton, PoseSeries(path, len(skeleton), [candidates]), tuple(names))

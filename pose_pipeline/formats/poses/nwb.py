@@ -1,6 +1,7 @@
 """NWB files with ndx-pose estimates. They are read with h5py, which takes every version of the extension."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.pose_file import IMAGE_SIDES_NOTE, PoseFile, check_counts, checked_candidates
-from pose_pipeline.formats.sample import Sample
+from pose_pipeline.formats.poses.pose_file import IMAGE_SIDES_NOTE, PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.poses.sample import Sample
+from pose_pipeline.formats.poses.series import PoseSeries
 
+_POINTS_PER_BLOCK = 2**19  # more than usual, since each block is gathered from every series
 _LENGTH_UNIT = re.compile(r"[cmµu]?m|(centi|milli|micro)?met(er|re)s?|inch(es)?")
 _DESCRIBED = re.compile(r"Keypoint (?P<keypoint>.+) from individual (?P<individual>.+)\.")  # by DeepLabCut
 
@@ -24,8 +28,14 @@ class _Series:
     """Empty if the file gives no identity."""
     keypoint: str
     times: Floats
-    points: Floats
-    confidence: Floats
+    group: Any
+
+    def read(self, rows: slice) -> Floats:
+        """(rows, 3) x, y and confidence."""
+        data = self.group["data"]
+        points = hdf5.read(data, rows)[:, :2] * data.attrs.get("conversion", 1) + data.attrs.get("offset", 0)
+        confidence = hdf5.read(self.group["confidence"], rows) if "confidence" in self.group else np.ones(len(points))
+        return np.column_stack([points, confidence])
 
 
 def has_poses(sample: Sample) -> bool:
@@ -47,25 +57,32 @@ def read_nwb(path: Path) -> PoseFile:
         keypoints = tuple(dict.fromkeys(one.keypoint for one in series))
         image_sides = IMAGE_SIDES_NOTE in "".join(_texts(estimates[0], "description"))
         edges = _edges(estimates[0], {name: keypoints.index(one.keypoint) for name, one in by_name[0].items()})
-        skips_frames = _texts(estimates[0], "source_software") == ["SLEAP"]
-    times = np.unique(np.concatenate([one.times for one in series]))
-    frame, fps, timestamps = _frames(times, skips_frames)
-    tracks = tuple(dict.fromkeys(one.track for one in series))
-    if len({(one.track, one.keypoint) for one in series}) < len(series):
-        raise UserError(f"{path}: it holds several estimates of one subject; keep one in a file")
-    check_counts(path, len(times) * len(tracks), len(keypoints))
-    values = np.full((len(times), len(tracks), len(keypoints), 3), np.nan, np.float32)
-    for one in series:
-        place = np.searchsorted(times, one.times), tracks.index(one.track), keypoints.index(one.keypoint)
-        values[place] = np.column_stack([one.points, one.confidence])
-    names = tuple(filter(None, tracks))
-    poses = values.reshape(-1, len(keypoints), 3)
-    identity = np.tile([names.index(track) if track else -1 for track in tracks], len(times))
-    candidates = checked_candidates(
-        path, poses[..., :2], np.repeat(frame, len(tracks)), poses[..., 2], identity=identity
-    )
+        times = np.unique(np.concatenate(list({id(one.times): one.times for one in series}.values())))
+        frame, fps, timestamps = _frames(times, skips_frames=_texts(estimates[0], "source_software") == ["SLEAP"])
+        if len({(one.track, one.keypoint) for one in series}) < len(series):
+            raise UserError(f"{path}: it holds several estimates of one subject; keep one in a file")
+        tracks = tuple(dict.fromkeys(one.track for one in series))
+        check_counts(path, len(times) * len(tracks), len(keypoints))
+        poses = PoseSeries(path, len(keypoints), _blocks(path, series, tracks, keypoints, times, frame))
     skeleton = Skeleton(keypoints, edges, sides="image" if image_sides else "subject")
-    return PoseFile(skeleton, candidates, names, int(frame.max(initial=-1)) + 1, fps=fps, timestamps=timestamps)
+    frame_count = int(frame.max(initial=-1)) + 1
+    return PoseFile(skeleton, poses, tuple(filter(None, tracks)), frame_count, fps=fps, timestamps=timestamps)
+
+
+def _blocks(
+    path: Path, series: list[_Series], tracks: tuple[str, ...], keypoints: tuple[str, ...], times: Floats, frame: Ints
+) -> Iterator[Candidates]:
+    names = list(filter(None, tracks))
+    identity = [names.index(track) if track else -1 for track in tracks]
+    for part in hdf5.slices(len(times), _POINTS_PER_BLOCK // (len(tracks) * len(keypoints))) if len(times) else ():
+        now = times[part]
+        values = np.full((len(now), len(tracks), len(keypoints), 3), np.nan, np.float32)
+        for one in series:
+            rows = slice(np.searchsorted(one.times, now[0]), np.searchsorted(one.times, now[-1], "right"))
+            place = np.searchsorted(now, one.times[rows]), tracks.index(one.track), keypoints.index(one.keypoint)
+            values[place] = one.read(rows)
+        poses, frames = values.reshape(-1, len(keypoints), 3), np.repeat(frame[part], len(tracks))
+        yield checked_candidates(path, poses[..., :2], frames, poses[..., 2], identity=np.tile(identity, len(now)))
 
 
 def _groups_with(group: Any, member: str) -> list[Any]:
@@ -113,23 +130,31 @@ def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series
     groups = {_base_name(group): group for group in _series_of(estimate)}
     check_counts(path, max((len(group["data"]) for group in groups.values()), default=0), len(groups))
     series = {}
+    times: Floats = np.empty(0)
     for name in sorted(groups, key=lambda name: order.get(name, len(order))):
         group = groups[name]
         data = group["data"]
         if _LENGTH_UNIT.fullmatch(unit := hdf5.text(data.attrs.get("unit", "")).lower()):
             raise UserError(f"{path}: {name} is in {unit}; positions must be in pixels of the video")
-        points = hdf5.read(data)[:, :2] * data.attrs.get("conversion", 1) + data.attrs.get("offset", 0)
-        if "timestamps" in group:
-            times = hdf5.read(group["timestamps"])
-        else:
-            times = group["starting_time"][()] + np.arange(len(points)) / float(group["starting_time"].attrs["rate"])
-        if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
-            raise UserError(f"{path}: the timestamps of {name} do not always rise")
-        confidence = hdf5.read(group["confidence"]) if "confidence" in group else np.ones(len(points))
+        if not np.array_equal(own := _times(path, group), times):  # series nearly always share one clock
+            times = own
         described = _DESCRIBED.fullmatch(hdf5.text(group.attrs.get("description", "")))
         whose, keypoint = (described["individual"], described["keypoint"]) if described else (track, name)
-        series[name] = _Series(whose, keypoint, np.round(times, 9), points, confidence)
+        series[name] = _Series(whose, keypoint, times, group)
     return series
+
+
+def _times(path: Path, series: Any) -> Floats:
+    count = len(series["data"])
+    if "timestamps" in series:
+        times = hdf5.read(series["timestamps"])
+    else:
+        times = series["starting_time"][()] + np.arange(count) / float(series["starting_time"].attrs["rate"])
+    if not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
+        raise UserError(f"{path}: the timestamps of {_base_name(series)} do not always rise")
+    if len(times) != count:
+        raise UserError(f"{path}: {_base_name(series)} has {count:,} positions and {len(times):,} timestamps")
+    return np.asarray(np.round(times, 9))
 
 
 def _frames(times: Floats, skips_frames: bool) -> tuple[Ints, float | None, Floats | None]:

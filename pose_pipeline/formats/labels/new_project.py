@@ -14,9 +14,9 @@ from PIL import Image as Pillow
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats import pandas_hdf5
-from pose_pipeline.formats.deeplabcut import AXES
-from pose_pipeline.formats.sleap import to_sleap_skeleton
+from pose_pipeline.formats.poses import pandas_hdf5
+from pose_pipeline.formats.poses.deeplabcut_table import AXES
+from pose_pipeline.formats.poses.sleap import to_sleap_skeleton
 
 _SCORER = "labeller"
 

@@ -1,12 +1,13 @@
 """A quick look at a file, by which each format knows its own."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.spreadsheet import find_header
+from pose_pipeline.formats.spreadsheet.layout import Layout, find_layout
 
 _SAMPLE_BYTES = 2**16
 
@@ -43,5 +44,9 @@ class Sample:
         """The ASCII in those bytes, which is enough to know a format by, even in an encoding that reading refuses."""
         return "" if self.is_hdf5 else self.start.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
+    def layout(self, is_header: Callable[[list[str]], bool]) -> Layout | None:
+        """How it reads as a table, if some row's names pass `is_header`."""
+        return find_layout(self.path, io.StringIO(self.text), is_header)
+
     def has_header(self, is_header: Callable[[list[str]], bool]) -> bool:
-        return find_header(self.text, is_header) is not None
+        return self.layout(is_header) is not None

@@ -12,16 +12,16 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats import coco, deeplabcut, plain_csv, sleap
-from pose_pipeline.formats.frame_store import FrameStore
 from pose_pipeline.formats.images import read_image
-from pose_pipeline.formats.locating import require
-from pose_pipeline.formats.pose_file import PoseFile
-from pose_pipeline.formats.poses import read_poses, reading
-from pose_pipeline.formats.sample import Sample
-from pose_pipeline.formats.sleap_labels import read_sleap_labels
-from pose_pipeline.formats.spreadsheet import read_text
+from pose_pipeline.formats.labels.frame_store import FrameStore
+from pose_pipeline.formats.labels.locating import require
+from pose_pipeline.formats.labels.sleap import read_sleap_labels
+from pose_pipeline.formats.poses import coco, deeplabcut, plain_csv, sleap
+from pose_pipeline.formats.poses.deeplabcut_table import open_table
+from pose_pipeline.formats.poses.reading import reading
+from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES, natural_order, numbered_images
+from pose_pipeline.formats.text import read_text
 
 _LABELS_SUFFIX = "labels.csv"
 _KINDS = "a DeepLabCut project or label file, a SLEAP .slp, COCO keypoints JSON, or videos with .labels.csv files"
@@ -38,22 +38,6 @@ def read_labelled_set(path: Path) -> LabelledSet:
     if not labelled.images:
         raise UserError(f"{path}: no image has a labelled point")
     return labelled
-
-
-def read_video_labels(path: Path) -> PoseFile:
-    """The true poses of one video: any pose file, or labels of stills that are named by frame, like `img0123.png`.
-
-    Of a file that mixes a person's poses with predictions, it keeps the person's.
-    """
-    with reading(path, "label"):
-        sample = Sample(path)
-        if deeplabcut.is_table(sample) and not deeplabcut.is_predictions(sample):
-            return deeplabcut.read_labelled_frames(path)
-        if sample.text.lstrip().startswith("{"):
-            return coco.read_video_annotations(path)
-    poses = read_poses(path)
-    by_person = np.any(poses.candidates.pinned, axis=1)
-    return replace(poses, candidates=poses.candidates[by_person]) if by_person.any() else poses
 
 
 def _label_files(folder: Path) -> list[Path]:
@@ -94,14 +78,17 @@ def _read_file(path: Path, store: FrameStore) -> LabelledSet:
 
 
 def _read_deeplabcut(path: Path) -> LabelledSet:
-    table = deeplabcut.read_table(path)
-    if not isinstance(table.rows, list) and len(table.rows):
-        raise UserError(f"{path}: these are a video's predictions; give the project's folder or a CollectedData file")
+    table, stills = open_table(path), list[tuple[str, Floats]]()
+    for rows, values in table.blocks():
+        if not isinstance(rows, list) and len(rows):
+            raise UserError(
+                f"{path}: these are a video's predictions; give the project's folder or a CollectedData file"
+            )
+        stills += zip(map(str, rows), table.poses(values)[..., :2], strict=True)
     index = {name: place for place, name in enumerate(table.skeleton.keypoints)}
     links = [[str(name) for name in link] for link in _project_config(path).get("skeleton") or []]
     edges = tuple((index[link[0]], index[link[1]]) for link in links if len(link) == 2 and set(link) <= set(index))
-    stills = zip(map(str, table.rows), table.values[..., :2], strict=True)
-    return _of_stills(path, replace(table.skeleton, edges=edges), list(stills))
+    return _of_stills(path, replace(table.skeleton, edges=edges), stills)
 
 
 def _project_config(labels: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,11 @@ import numpy as np
 
 from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats import coco, deeplabcut, hdf5, nwb, openpose, plain_csv, sleap, sleap_analysis
-from pose_pipeline.formats.pose_file import PoseFile
-from pose_pipeline.formats.sample import Sample
+from pose_pipeline.formats import hdf5
+from pose_pipeline.formats.poses import coco, deeplabcut, nwb, openpose, plain_csv, sleap, sleap_analysis
+from pose_pipeline.formats.poses.pose_file import PoseFile
+from pose_pipeline.formats.poses.sample import Sample
+from pose_pipeline.formats.poses.series import PoseSeries
 
 
 class Format(NamedTuple):
@@ -48,6 +51,7 @@ def is_pose_file(path: Path) -> bool:
 
 
 def read_poses(path: Path) -> PoseFile:
+    """It goes through the whole file, so that any fault shows now. Only JSON is held in memory to do so."""
     with reading(path, "pose"):
         sample = Sample(path)
         known = _format_of(sample)
@@ -58,6 +62,23 @@ def read_poses(path: Path) -> PoseFile:
     if not all(0 <= end < len(poses.skeleton) for edge in poses.skeleton.edges for end in edge):
         raise UserError(f"{path}: its skeleton links a keypoint that it does not have")
     return poses
+
+
+def read_video_labels(path: Path) -> PoseFile:
+    """The true poses of one video: any pose file, or labels of stills that are named by frame, like `img0123.png`.
+
+    Of a file that mixes a person's poses with predictions, it keeps the person's.
+    """
+    with reading(path, "label"):
+        sample = Sample(path)
+        if deeplabcut.is_table(sample) and not deeplabcut.is_predictions(sample):
+            return deeplabcut.read_labelled_frames(path)
+        if sample.text.lstrip().startswith("{"):
+            return coco.read_video_annotations(path)
+    poses = read_poses(path)
+    windows = (window[np.any(window.pinned, axis=1)] for window in poses.series.windows())
+    by_person = PoseSeries(path, len(poses.skeleton), windows)
+    return replace(poses, series=by_person) if len(by_person) else poses
 
 
 @contextmanager

@@ -8,10 +8,11 @@ import numpy as np
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.coco import read_json, triples
-from pose_pipeline.formats.human_skeletons import openpose_skeleton
-from pose_pipeline.formats.pose_file import PoseFile, checked_candidates
-from pose_pipeline.formats.sample import Sample
+from pose_pipeline.formats.poses.coco import read_json, triples
+from pose_pipeline.formats.poses.human_skeletons import openpose_skeleton
+from pose_pipeline.formats.poses.pose_file import PoseFile, checked_candidates
+from pose_pipeline.formats.poses.sample import Sample
+from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 
 _FRAME_FILE = re.compile(r"(?!\.)(?P<video>.*?)(?P<frame>[0-9]+)_keypoints\.json")
@@ -51,4 +52,5 @@ def read_openpose(folder: Path) -> PoseFile:
     tracks = np.unique([person for person in identities if person >= 0])
     identity = np.where(np.less(identities, 0), -1, np.searchsorted(tracks, identities))
     candidates = checked_candidates(folder, points, np.array(frames, np.int64), joined[..., 2], identity=identity)
-    return PoseFile(skeleton, candidates, tuple(map(str, tracks)), max(int(name["frame"]) for name in names) + 1)
+    series = PoseSeries(folder, len(skeleton), [candidates])
+    return PoseFile(skeleton, series, tuple(map(str, tracks)), max(int(name["frame"]) for name in names) + 1)

@@ -1,0 +1,129 @@
+"""The plain CSV: `frame,keypoint,x,y`, with an optional `confidence`, and `track` or `instance`.
+
+Its rows may be in any order, so they are spooled by frame before they are gathered into poses.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Ints
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.formats.poses.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.poses.sample import Sample
+from pose_pipeline.formats.poses.series import PoseSeries
+from pose_pipeline.formats.poses.spool import Columns, Spool
+from pose_pipeline.formats.spreadsheet.layout import read_layout
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.spreadsheet.sheet import Sheet
+
+COLUMNS = ("frame", "keypoint", "x", "y")
+
+
+def is_plain_csv(sample: Sample) -> bool:
+    """A header that has `keypoint` and lacks one of the other columns is meant as one too."""
+    return sample.has_header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3)
+
+
+def read_plain_csv(path: Path) -> PoseFile:
+    from pose_pipeline.formats.spreadsheet.sheet import read_blocks, row_error
+
+    layout, spool = read_layout(path, COLUMNS), Spool()
+    names: dict[str, dict[str, int]] = defaultdict(dict)
+    for sheet in read_blocks(layout, measured=("x", "y", "confidence")):
+        spool.add(_checked_rows(sheet, names))
+        check_counts(path, 0, len(names["keypoint"]))
+    if not spool.row_count:
+        raise UserError(f"{path}: there are no rows under the header")
+    keypoints = tuple(names["keypoint"])
+    series, misspelt = PoseSeries(path, len(keypoints)), _alike_but_for_case(keypoints)
+    first_rows = np.full(len(keypoints), spool.row_count)
+    for start, stop in pairwise(spool.window_bounds()):
+        rows = _joined(spool.between(start, stop))
+        if not rows:
+            continue
+        pose, first = _group(rows["frame"], rows["track"], rows["instance"])
+        check_counts(path, len(first), len(keypoints))
+        place = pose * len(keypoints) + rows["keypoint"]
+        given = np.bincount(place, minlength=len(first) * len(keypoints)).reshape(len(first), -1)
+        if given.max() > 1:
+            repeat = _first_repeat(place, rows["row"])
+            cause = f"a second {keypoints[rows['keypoint'][repeat]]} in one pose"
+            raise row_error(layout, rows["row"][repeat], f"{cause}; tell a frame's poses apart by track or instance")
+        # Two names that one pose has both of are two keypoints.
+        if misspelt := [pair for pair in misspelt if not given[:, pair].all(axis=1).any()]:
+            np.minimum.at(first_rows, rows["keypoint"], rows["row"])
+        values = np.full((3, given.size), np.nan, np.float32)
+        for axis, column in enumerate(("x", "y", "confidence")):
+            values[axis, place] = rows[column]
+        x, y, confidence = values.reshape(3, *given.shape)
+        points = np.stack([x, y], axis=-1)
+        series.add(checked_candidates(path, points, rows["frame"][first], confidence, identity=rows["track"][first]))
+    for later, earlier in misspelt:
+        raise row_error(layout, first_rows[later], f"{keypoints[later]!r} is spelled {keypoints[earlier]!r} above")
+    skeleton = Skeleton(keypoints, sides="image" if list(names["sides"]) == ["image"] else "subject")
+    return PoseFile(skeleton, series, tuple(names["track"]))
+
+
+def _checked_rows(sheet: "Sheet", names: dict[str, dict[str, int]]) -> Columns:
+    """A block as numbers. A text column becomes indices into its `names`, which gain the new ones."""
+
+    def optional_codes(column: str) -> Ints:
+        return sheet.codes(column, names[column]) if column in sheet else np.full(len(sheet), -1, np.int32)
+
+    frame, keypoint = sheet.integers("frame"), sheet.codes("keypoint", names["keypoint"], required=True)
+    x, y = sheet.numbers("x"), sheet.numbers("y")
+    confidence = sheet.numbers("confidence") if "confidence" in sheet else np.ones(len(sheet))
+    for wrong, complaint in (
+        (frame < 0, "the frame is negative; frames count from 0"),
+        (np.isnan(x) != np.isnan(y), "only one of x and y is given"),
+        ((confidence < 0) | (confidence > HIGHEST_CONFIDENCE), "confidence must be from 0 to 1"),
+    ):
+        if wrong.any():
+            raise sheet.error(wrong.argmax(), complaint)
+    optional_codes("sides")
+    return {
+        "frame": frame,
+        "row": np.arange(sheet.rows_above, sheet.rows_above + len(sheet), dtype=np.int32),
+        "track": optional_codes("track"),
+        "instance": optional_codes("instance"),
+        "keypoint": keypoint.astype(np.int16),
+        "x": x.astype(np.float32),
+        "y": y.astype(np.float32),
+        "confidence": confidence.astype(np.float32),
+    }
+
+
+def _joined(blocks: Iterable[Columns]) -> Columns:
+    parts = list(blocks)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+
+
+def _group(*keys: Ints) -> tuple[Ints, Ints]:
+    """Each row's group among the rows with equal `keys`, and each group's first row. Groups are in order of keys."""
+    order = np.lexsort(keys[::-1])
+    starts = np.ones(len(order), bool)
+    starts[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    group = np.empty(len(order), np.int64)
+    group[order] = np.cumsum(starts) - 1
+    return group, order[starts]
+
+
+def _first_repeat(place: Ints, row: Ints) -> int:
+    """The index of the lowest `row` whose `place` a lower row has too."""
+    order = np.lexsort((row, place))
+    repeats = order[1:][np.diff(place[order]) == 0]
+    return int(repeats[row[repeats].argmin()])
+
+
+def _alike_but_for_case(keypoints: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The (later, earlier) indices of such names."""
+    first: dict[str, int] = {}
+    pairs = [(index, first.setdefault(name.casefold(), index)) for index, name in enumerate(keypoints)]
+    return [(later, earlier) for later, earlier in pairs if later != earlier]

@@ -1,0 +1,64 @@
+"""A recording's candidates, of any length."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from pose_pipeline.core import limits
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.formats.poses.spool import Spool
+
+
+class PoseSeries:
+    """Candidates that were given in `blocks` of any order, kept in a spool and read back by frame.
+
+    They come back as if they had been one `Candidates` all along. Errors name the `source`.
+    """
+
+    def __init__(self, source: object, keypoint_count: int, blocks: Iterable[Candidates] = ()) -> None:
+        self._source, self._keypoint_count, self._spool = source, keypoint_count, Spool()
+        for block in blocks:
+            self.add(block)
+
+    def add(self, block: Candidates) -> None:
+        points = (len(self) + len(block)) * self._keypoint_count
+        limits.check_limit(self._source, "points", points, limits.POSE_FILE_POINTS)
+        self._spool.add(vars(self._uncrowded(block)))
+
+    def __len__(self) -> int:
+        return self._spool.row_count
+
+    @property
+    def last_frame(self) -> int:
+        """The last that has a pose; -1 if none has."""
+        return self._spool.last_frame
+
+    def between(self, start: int, stop: int) -> Candidates:
+        """Those in frames `start` up to, but not including, `stop`."""
+        parts = [Candidates(**columns) for columns in self._spool.between(start, stop)]
+        if len(parts) > 1:
+            return self._uncrowded(Candidates.concatenate(parts))
+        return parts[0] if parts else Candidates.empty(self._keypoint_count)
+
+    def windows(self) -> Iterator[Candidates]:
+        """All of them in order, some whole frames at a time."""
+        return (self.between(start, stop) for start, stop in spans([self]))
+
+    def every(self, step: int) -> Candidates:
+        """The first candidate, and each that is `step` after the last taken."""
+        parts, passed = [Candidates.empty(self._keypoint_count)], 0
+        for window in self.windows():
+            parts.append(window[np.arange(-passed % step, len(window), step)])
+            passed += len(window)
+        return Candidates.concatenate(parts)
+
+    def _uncrowded(self, candidates: Candidates) -> Candidates:
+        crowd = int(candidates.rank.max(initial=0)) + 1
+        limits.check_limit(self._source, "poses in one frame", crowd, limits.CANDIDATES_PER_FRAME)
+        return candidates
+
+
+def spans(several: Iterable[PoseSeries]) -> Iterator[tuple[int, int]]:
+    """Consecutive [start, stop) frames that cover them all, and in which each has at most about a megabyte."""
+    return pairwise(sorted({bound for series in several for bound in series._spool.window_bounds()}))

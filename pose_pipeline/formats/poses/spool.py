@@ -1,0 +1,95 @@
+"""Rows that come in any order and are read back by frame, without holding them in memory."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pose_pipeline.core.arrays import Ints
+from pose_pipeline.core.errors import UserError
+
+Columns = Mapping[str, NDArray[Any]]
+"""Equally long arrays, one of them `frame`."""
+
+_MEMORY_BYTES = 2**22  # a smaller spool never reaches the disk
+_STRETCH_BYTES = 2**14
+_STRETCHES_PER_WINDOW = 64
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Rows in order of frame, stored a column after another. They are indexed in stretches of `stride` rows."""
+
+    length: int
+    offsets: dict[str, int]
+    stride: int
+    first_frames: Ints
+    """Of each stretch."""
+    last_frame: int
+
+
+class Spool:
+    """A temporary file of sorted blocks. Every block has the same columns, of the same types."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 - it lives as long as the spool
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self._blocks: list[_Block] = []
+        self._first_row: Columns = {}
+        self.row_count = 0
+        self.last_frame = -1
+
+    def add(self, columns: Columns) -> None:
+        frame = columns["frame"]
+        if not len(frame):
+            return
+        if (frame[1:] < frame[:-1]).any():
+            order = np.argsort(frame, kind="stable")
+            return self.add({name: values[order] for name, values in columns.items()})
+        self._first_row = self._first_row or {name: values[:1].copy() for name, values in columns.items()}
+        offsets = {name: self._append(values) for name, values in columns.items()}
+        stride = max(_STRETCH_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
+        self._blocks.append(_Block(len(frame), offsets, stride, frame[::stride].copy(), int(frame[-1])))
+        self.row_count += len(frame)
+        self.last_frame = max(self.last_frame, int(frame[-1]))
+
+    def between(self, start: int, stop: int) -> Iterator[Columns]:
+        """The rows of frames `start` up to `stop`, from each block that has any, in the order they were added."""
+        for block in self._blocks:
+            if block.last_frame >= start and block.first_frames[0] < stop:
+                after_start, after_stop = np.searchsorted(block.first_frames, [start, stop]).tolist()
+                low, high = max(after_start - 1, 0) * block.stride, min(after_stop * block.stride, block.length)
+                first, last = (low + np.searchsorted(self._read(block, "frame", low, high), [start, stop])).tolist()
+                if first < last:
+                    yield {name: self._read(block, name, first, last) for name in block.offsets}
+
+    def window_bounds(self) -> list[int]:
+        """Rising frames, from 0 to past the last, with about a megabyte of rows from each to the next."""
+        stretches = np.sort(np.concatenate([[0], *(block.first_frames for block in self._blocks)]))
+        return sorted({*stretches[::_STRETCHES_PER_WINDOW].tolist(), self.last_frame + 1})
+
+    def _append(self, values: NDArray[Any]) -> int:
+        try:
+            offset = self._file.seek(0, 2)
+            self._file.write(np.ascontiguousarray(values).data.cast("B"))
+            self._file.flush()
+        except OSError as error:
+            folder = tempfile.gettempdir()
+            raise UserError(
+                f"{folder}: cannot hold a temporary file: {error.strerror}; set TMPDIR to another folder"
+            ) from error
+        return offset
+
+    def _read(self, block: _Block, name: str, first: int, last: int) -> NDArray[Any]:
+        row = self._first_row[name]
+        values = np.empty((last - first, *row.shape[1:]), row.dtype)
+        with self._lock:
+            self._file.seek(block.offsets[name] + first * row.nbytes)
+            self._file.readinto(values.data.cast("B"))
+        return values
