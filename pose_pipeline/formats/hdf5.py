@@ -21,13 +21,13 @@ def opened(path: Path) -> Iterator[Any]:
         yield file
 
 
-def read(dataset: Any, part: Any = ()) -> Any:
+def read(dataset: Any, part: Any = (), dtype: type | None = None) -> Any:
     """A dataset, or `dataset[part]`. A small file can declare a huge one, so its size is checked first."""
     source = dataset.file.filename
     limits.check_limit(source, f"bytes in {dataset.name}", dataset.nbytes, limits.POSE_FILE_BYTES)
     if dataset.external or dataset.is_virtual:
         raise UserError(f"{source}: {dataset.name} is kept in another file, which is not followed")
-    return dataset[part]
+    return (dataset.astype(dtype) if dtype else dataset)[part]
 
 
 def slices(length: int, step: int) -> Iterator[slice]:

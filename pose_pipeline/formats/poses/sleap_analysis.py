@@ -74,8 +74,8 @@ def _h5_blocks(path: Path, file: Any, axes: Sequence[str], are_named: bool) -> I
 
 def _read_frames(dataset: Any, axes: Sequence[str], frames: slice) -> Floats:
     """Some `frames` of a dataset that has these `axes`, with those in the order of `_AXES`."""
-    stored = hdf5.read(dataset, tuple(frames if axis == "frame" else slice(None) for axis in axes))
-    return np.ascontiguousarray(stored.transpose([axes.index(axis) for axis in _AXES if axis in axes]), np.float32)
+    stored = hdf5.read(dataset, tuple(frames if axis == "frame" else slice(None) for axis in axes), np.float32)
+    return np.transpose(stored, [axes.index(axis) for axis in _AXES if axis in axes])
 
 
 def is_analysis_csv(sample: Sample) -> bool:
