@@ -26,22 +26,22 @@ _PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for c
 _LUMA_GAIN = 255 / 219  # most video keeps luma from 16 to 235
 
 
-def ffmpeg_frames(path: Path) -> Iterator[Frame]:
+def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
     count = 0
     try:
         with _opened(path) as (container, stream):
             rate = stream.guessed_rate or stream.average_rate
             fps = float(rate) if rate else None
-            clock = Clock(fps)
+            clock, about = Clock(fps), round((container.duration or 0) / av.time_base * (fps or 0))
             # AVI stores frames in decoding order and has no display times; FFmpeg's guesses at them are shuffled.
             by_decoding_time = container.format.name == "avi"
             time_base = stream.time_base
             converter = None
-            for decoded in _decoded(path, container, stream):
+            for decoded in _decoded(path, container, stream, threads):
                 converter = converter or _Converter(path, decoded)
                 stamp = decoded.dts if by_decoding_time else decoded.pts
                 time_s = clock.tick(None if stamp is None or not time_base else float(stamp * time_base))
-                yield Frame(time_s, *converter.upright_size(decoded), fps, partial(converter.pixels, decoded))
+                yield Frame(time_s, *converter.upright_size(decoded), fps, partial(converter.pixels, decoded), about)
                 count += 1
     except (av.FFmpegError, Damage) as error:
         cause = error.strerror if isinstance(error, av.FFmpegError) else error
@@ -72,11 +72,11 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             if any("exceeds specified max pixel count" in message for _, _, message in log):
                 raise UserError(f"{path}: its frames are past the limit of {limits.FRAME_SIDE_PX:,} pixels a side")
             decoder.options = _MOST_PIXELS | ({"err_detect": "crccheck+explode"} if decoder.name in _QUIET else {})
-            decoder.thread_count = 1  # with more, errors surface late or never; callers run clips side by side
+            decoder.thread_count = 1
             yield container, stream
 
 
-def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _decoded(path: Path, container: InputContainer, stream: av.VideoStream, threads: int) -> Iterator[av.VideoFrame]:
     """Every frame in display order, or an error at the first sign that one is missing or wrong."""
     packets = container.demux(stream)
     packet_count = keyframes = end = 0
@@ -88,6 +88,8 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> I
                 break
             if packet.is_corrupt:
                 raise Damage("part of its data is missing")
+            if packet.size and not packet_count and packet.is_keyframe:  # Else the first errors must come on time.
+                stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
             if packet.size:
                 packet_count, keyframes = packet_count + 1, keyframes + packet.is_keyframe
                 end = (packet.pos or 0) + packet.size

@@ -28,6 +28,8 @@ class Frame:
     """The rate in the file's header. Timestamps are the better guide, but a single frame has only this."""
     pixels: Callable[[bool], Image]
     """Converts the frame, given whether colour is wanted. It may return grey for colour, or colour for grey."""
+    nominal_count: int = 0
+    """About how many frames the recording has, for showing progress; 0 if it does not say."""
 
     def grey(self) -> Image:
         """(height, width), from 0 for black to 255 for white."""

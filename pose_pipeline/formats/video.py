@@ -21,14 +21,15 @@ from pose_pipeline.formats.suffixes import numbered_images
 __all__ = ["Frame", "read_frames", "read_image", "write_video"]
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
+def read_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
     """Every frame of a video, a Norpix `.seq` or a folder of numbered images, in order and all of one size.
 
     There is at least one. Damage raises `UserError` when it is reached, which for a file cut short is at the end.
+    More `threads` are for a video that has been read whole before, since with them damage shows late or never.
     """
     size = None
     try:
-        for index, frame in enumerate(_frames_of(path)):
+        for index, frame in enumerate(_frames_of(path, threads)):
             if size is None:
                 size = (frame.width, frame.height)
                 check_frame_size(path, *size)
@@ -44,14 +45,14 @@ def read_frames(path: Path) -> Iterator[Frame]:
         raise UserError(f"{path}: the recording has no frames")
 
 
-def _frames_of(path: Path) -> Iterator[Frame]:
+def _frames_of(path: Path, threads: int) -> Iterator[Frame]:
     if path.is_dir():
         return image_frames(numbered_images(path))
     with path.open("rb") as file:
         start = file.read(len(norpix.MAGIC))
     if not start:
         raise UserError(f"{path}: the file is empty")
-    return norpix.norpix_frames(path) if start == norpix.MAGIC else ffmpeg_frames(path)
+    return norpix.norpix_frames(path) if start == norpix.MAGIC else ffmpeg_frames(path, threads)
 
 
 def write_video(path: Path, images: Iterable[Image], fps: float, *, crf: int = 18) -> None:

@@ -76,6 +76,13 @@ def test_every_container_gives_its_frames_in_order_and_fails_when_cut(tmp_path, 
             times(path)
 
 
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_more_threads_give_the_same_pictures(tmp_path, name):
+    path = encode(tmp_path / name, **CONTAINERS[name])
+    for alone, shared in zip(read_frames(path), read_frames(path, threads=4), strict=True):
+        assert np.array_equal(alone.rgb(), shared.rgb())
+
+
 @pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "mjpeg.avi"])
 def test_a_cut_between_two_frames_is_noticed(tmp_path, name):
     path = encode(tmp_path / name, **CONTAINERS[name])
