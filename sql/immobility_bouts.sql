@@ -4,27 +4,27 @@
 --   start_frame, end_frame  The first and last frame of the bout.
 --   start_s, end_s          Their times.
 --   duration_s              The time between them.
-WITH moves AS (
+WITH places AS NOT MATERIALIZED (SELECT clip, track, time_s AS at_s, x, y FROM centres),
+moves AS (
     SELECT
-        clip,
-        track,
+        now.clip,
+        now.track,
         frame,
         time_s,
         step_s,
         step_px / step_s AS speed_px_s,
-        length_of(last(x) OVER around - first(x) OVER around, last(y) OVER around - first(y) OVER around)
-            / nullif(last(time_s) OVER around - first(time_s) OVER around, 0) AS net_speed_px_s
-    FROM centres
-    WINDOW around AS (
-        PARTITION BY clip, track ORDER BY time_s
-        RANGE BETWEEN 0.100001 + coalesce(step_s, 0) PRECEDING AND 0.100001 FOLLOWING
-    )
+        length_of(later.x - earlier.x, later.y - earlier.y) / nullif(later.at_s - earlier.at_s, 0) AS net_speed_px_s
+    FROM centres AS now
+    -- A window's RANGE would say this more briefly, but its time grows faster than the clip's length.
+    ASOF JOIN places AS earlier
+        ON earlier.clip = now.clip AND earlier.track = now.track AND earlier.at_s >= time_s - (0.100001 + step_s)
+    ASOF JOIN places AS later ON later.clip = now.clip AND later.track = now.track AND later.at_s <= time_s + 0.100001
 ),
 still AS (
     SELECT *, frame - row_number() OVER (PARTITION BY clip, track ORDER BY frame) AS bout
     FROM moves
     JOIN body_lengths USING (clip, track)
-    WHERE step_s IS NOT NULL AND least(speed_px_s, net_speed_px_s) < immobile_px_s
+    WHERE least(speed_px_s, net_speed_px_s) < immobile_px_s
 )
 SELECT
     clip,

@@ -3,10 +3,10 @@
 CREATE MACRO _crosses(x, y, x0, y0, x1, y1) AS
     y0 <= y AND y < y1 AND x < x0 + (y - y0) * (x1 - x0) / (y1 - y0);
 
+-- The lambda is given each edge, since one that indexes the lists copies them and takes ten times as long.
 CREATE MACRO _inside_corners(xs, ys, x, y) AS
-    len(list_filter(range(1, len(xs) + 1), lambda i:
-        _crosses(x, y, xs[i], ys[i], xs[i % len(xs) + 1], ys[i % len(xs) + 1])
-        OR _crosses(x, y, xs[i % len(xs) + 1], ys[i % len(xs) + 1], xs[i], ys[i])
+    len(list_filter(list_zip(xs, ys, xs[2:] || xs[:1], ys[2:] || ys[:1]), lambda edge:
+        _crosses(x, y, edge[1], edge[2], edge[3], edge[4]) OR _crosses(x, y, edge[3], edge[4], edge[1], edge[2])
     )) % 2 = 1;
 
 CREATE MACRO in_zone(z, x, y) AS CASE
