@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pose_pipeline.cli.shared import HERE, StudyOption, counted, progress_bar, say
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, progress_bar, say
 from pose_pipeline.core.errors import UserError
 
 
@@ -19,7 +19,7 @@ class Format(StrEnum):
 
 
 def export(
-    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    clips: ClipsArgument = None,
     format: Annotated[Format, typer.Option(case_sensitive=False, help="csv is the plain CSV.")] = Format.csv,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Absent: exports/ in the study.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Also replace files changed by hand.")] = False,
@@ -31,7 +31,7 @@ def export(
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)
-    keys = list(dict.fromkeys(key for name in clips or [] for key in opened.keys_of(name)) or opened.paths)
+    keys = opened.chosen(clips)
     if not keys:
         raise UserError(f"{opened.folder} has no recordings to export")
     exporting = Export(opened, format, out or opened.folder / "exports", overwrite)

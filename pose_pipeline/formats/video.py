@@ -12,10 +12,10 @@ from av.video.reformatter import ColorRange, Colorspace
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.files import replacing
-from pose_pipeline.formats import norpix
-from pose_pipeline.formats.ffmpeg import ffmpeg_frames
-from pose_pipeline.formats.frame import Frame, check_frame_size
-from pose_pipeline.formats.images import image_frames, read_image
+from pose_pipeline.formats.decoders import norpix
+from pose_pipeline.formats.decoders.ffmpeg import ffmpeg_frames
+from pose_pipeline.formats.decoders.frame import Frame, check_frame_size
+from pose_pipeline.formats.decoders.images import image_frames, read_image
 from pose_pipeline.formats.suffixes import numbered_images
 
 __all__ = ["Frame", "read_frames", "read_image", "write_video"]
@@ -55,10 +55,11 @@ def _frames_of(path: Path, threads: int) -> Iterator[Frame]:
     return norpix.norpix_frames(path) if start == norpix.MAGIC else ffmpeg_frames(path, threads)
 
 
-def write_video(path: Path, images: Iterable[Image], fps: float, *, crf: int = 18) -> None:
-    """Write RGB or grey images of one size as an H.264 MP4 that browsers play. A lower `crf` keeps more detail.
+def write_video(path: Path, images: Iterable[Image], fps: float, *, crf: int = 18, preset: str = "veryfast") -> None:
+    """Write RGB or grey images of one size as an H.264 MP4 that browsers play.
 
-    Browsers need even sides, so an odd one gains a copy of its last row or column; no pixel moves.
+    A lower `crf` keeps more detail, and a faster x264 `preset` makes a larger file. Browsers need even sides, so an odd
+    one gains a copy of its last row or column; no pixel moves.
     """
     remaining = iter(images)
     first = next(remaining, None)
@@ -70,7 +71,7 @@ def write_video(path: Path, images: Iterable[Image], fps: float, *, crf: int = 1
         replacing(path) as partial,
         av.open(f"file:{partial}", "w", format="mp4", container_options={"movflags": "+faststart"}) as container,
     ):
-        options = {"crf": str(crf), "preset": "veryfast"}
+        options = {"crf": str(crf), "preset": preset}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         stream.codec_context.colorspace, stream.codec_context.color_range = Colorspace.ITU601, ColorRange.MPEG

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image as Pillow
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.frame import Clock
+from pose_pipeline.formats.decoders.frame import Clock
 from pose_pipeline.formats.suffixes import numbered_images
 from pose_pipeline.formats.video import read_frames, read_image, write_video
 

@@ -12,7 +12,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.images import read_image
+from pose_pipeline.formats.decoders.images import read_image
 from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.locating import require
 from pose_pipeline.formats.labels.sleap import read_sleap_labels

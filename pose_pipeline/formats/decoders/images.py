@@ -15,7 +15,7 @@ from PIL import Image as Pillow
 from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.frame import Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.decoders.frame import Frame, check_frame_size, spread, to_8_bits, white_level
 
 _CODECS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "GIF")
 _QUARTER_TURNS = (5, 6, 7, 8)  # values of the EXIF orientation
@@ -40,7 +40,7 @@ def image_frames(paths: Sequence[Path]) -> Iterator[Frame]:
             # For a PNG, `getexif` would decode the pixels, so it is asked only where the header shows a need.
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
             width, height = image.size[::-1] if turned else image.size
-        yield Frame(None, width, height, None, partial(_scaled_pixels, path, white))
+        yield Frame(None, width, height, None, partial(_scaled_pixels, path, white), len(paths))
 
 
 def _scaled_pixels(path: Path, white: Callable[[], int], colour: bool) -> Image:

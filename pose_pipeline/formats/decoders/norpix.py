@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
-from pose_pipeline.formats.images import decode_image
+from pose_pipeline.formats.decoders.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.decoders.images import decode_image
 
 MAGIC = struct.pack("<I", 0xFEED)
 
@@ -62,7 +62,7 @@ def norpix_frames(path: Path) -> Iterator[Frame]:
             seconds, milliseconds, microseconds = _STAMP.unpack(stamp)
             time_s = round(clock.tick(seconds + milliseconds / 1e3 + microseconds / 1e6), 6)
             pixels = partial(_pixels, stored, header, white, f"{path}, frame {count}")
-            yield Frame(time_s, header.width, header.height, fps, pixels)
+            yield Frame(time_s, header.width, header.height, fps, pixels, header.frame_count)
 
 
 def _read_header(path: Path, file: BinaryIO) -> _Header:
