@@ -1,6 +1,6 @@
-"""A clip's labels and final poses as arrays over the same keypoints, for the scoring stages."""
+"""A clip's labels and final poses as arrays over the same keypoints, a window at a time, for the scoring stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,23 +20,20 @@ from pose_pipeline.pipeline.settings.evaluation import EvaluationSettings
 from pose_pipeline.pipeline.stage import Work
 
 INPUTS = ("frames", "detections", "poses", "labels")
+_POINTS_PER_WINDOW = 2**15
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """The frames that are both labelled and analysed, and the keypoints that both sides have."""
+class Window:
+    """Those of some consecutive frames that are labelled."""
 
     settings: EvaluationSettings
-    keypoints: tuple[str, ...]
+    start: int
     truth: Candidates
     instance: Ints
     """Each label's number in the `labels` table."""
     predicted: Candidates
     track_names: Sequence[str]
-
-    @property
-    def has_identities(self) -> bool:
-        return bool((self.truth.identity >= 0).all())
 
     @cached_property
     def detected_by(self) -> Ints:
@@ -55,53 +52,81 @@ class Comparison:
         return named(np.append(self.predicted.identity, UNMATCHED)[rows], self.track_names)
 
 
+class Comparison:
+    """The frames that are both labelled and analysed, and the keypoints that both sides have."""
+
+    def __init__(self, work: Work) -> None:
+        self.settings = work.clip.settings.evaluation
+        self._labels, self._poses = work.open("labels"), work.open("poses")
+        self._start, self._stop = work.open("frames").facts["analysed"]
+        self._skeleton = Skeleton.from_json(work.open("detections").facts["skeleton"])
+        self._labelled = tuple(self._labels.facts["keypoints"])
+        self._ellipse_ends = self.settings.ellipse if is_ellipse(self._skeleton) else None
+        given = self._skeleton.keypoints if self._ellipse_ends else self._labelled
+        self.keypoints = tuple(name for name in given if name in self._skeleton.keypoints)
+        if not self.keypoints:
+            hint = "; name four of the first in pose.yaml, as evaluation.ellipse" if is_ellipse(self._skeleton) else ""
+            raise UserError(
+                f"recordings/{work.clip.path}: its labels ({', '.join(given)}) and its poses "
+                f"({', '.join(self._skeleton.keypoints)}) have no keypoint in common{hint}"
+            )
+        self._tracks = sorted(self._poses.facts["track_names"])
+        subjects, most_instances, any_unnamed = set[str](), 0, False
+        for start, stop in self._spans():
+            rows = self._labels.between(start, stop)
+            subjects.update(rows["track"].drop_null().unique().to_pylist())
+            most_instances = max(most_instances, np.asarray(rows["instance"]).max(initial=0) + 1)
+            unnamed = rows["keypoint"].filter(rows["track"].is_null())
+            any_unnamed |= bool((numbered(unnamed, self._ellipse_ends or self.keypoints) >= 0).any())
+        self._subjects = sorted(subjects)
+        self._is_lone = most_instances == 1 and not subjects  # One subject needs no name.
+        self.has_identities = self._is_lone or not any_unnamed
+
+    def windows(self, frames_before: int = 0) -> Iterator[Window]:
+        """In order, those that have a label. Each also holds so many frames from before its `start`."""
+        for start, stop in self._spans():
+            first = max(start - frames_before, self._start)
+            if len(rows := self._labels.between(first, stop)):
+                truth, instance = self._truth(rows)
+                predicted = self._predicted(self._poses.between(first, stop), truth)
+                yield Window(self.settings, start, truth, instance, predicted, self._tracks)
+
+    def _spans(self) -> Iterator[tuple[int, int]]:
+        points = max(self._labels.row_count, self._poses.row_count)
+        length = max(_POINTS_PER_WINDOW * (self._stop - self._start) // points, 1)
+        return ((start, min(start + length, self._stop)) for start in range(self._start, self._stop, length))
+
+    def _truth(self, rows: pa.Table) -> tuple[Candidates, Ints]:
+        truth, instance = _gathered(rows, np.asarray(rows["instance"]), self._labelled, self._subjects)
+        if self._ellipse_ends:
+            points = points_of(ellipses_of(truth.points[:, columns_of("ellipse", self._ellipse_ends, self._labelled)]))
+        else:
+            points = truth.points[:, [self._labelled.index(name) for name in self.keypoints]]
+        kept = np.isfinite(points).any(axis=(1, 2))
+        identity = 0 if self._is_lone else truth.identity[kept]
+        return Candidates.of(points[kept], frame=truth.frame[kept], identity=identity, score=1), instance[kept]
+
+    def _predicted(self, rows: pa.Table, truth: Candidates) -> Candidates:
+        rows = rows.filter(np.isin(rows["frame"], truth.frame))
+        found = _gathered(rows, numbered(rows["track"], self._tracks), self.keypoints, self._tracks)[0]
+        score = found.confidence.mean(axis=1, dtype=float)
+        predicted = Candidates.of(found.points, frame=found.frame, score=score, identity=found.identity)
+        if self._skeleton.sides == "image":
+            return _facing_labels(predicted, truth, self._skeleton, self.keypoints)
+        return predicted
+
+
 def compare(work: Work) -> Comparison | None:
     """None if the clip has no label to score."""
-    labels = work.open("labels")
-    rows = labels.between(*work.open("frames").facts["analysed"])
-    if not len(rows):
-        return None
-    settings, skeleton = work.clip.settings.evaluation, Skeleton.from_json(work.open("detections").facts["skeleton"])
-    labelled = tuple(labels.facts["keypoints"])
-    truth, instance = _gathered(rows, np.asarray(rows["instance"]), labelled, _track_names(rows))
-    points = truth.points
-    if is_ellipse(skeleton) and settings.ellipse:
-        points = points_of(ellipses_of(points[:, columns_of("ellipse", settings.ellipse, labelled)]))
-        labelled = skeleton.keypoints
-    keypoints = tuple(name for name in labelled if name in skeleton.keypoints)
-    if not keypoints:
-        hint = "; name four of the first in pose.yaml, as evaluation.ellipse" if is_ellipse(skeleton) else ""
-        raise UserError(
-            f"recordings/{work.clip.path}: its labels ({', '.join(labelled)}) and its poses "
-            f"({', '.join(skeleton.keypoints)}) have no keypoint in common{hint}"
-        )
-    points = points[:, [labelled.index(name) for name in keypoints]]
-    kept = np.isfinite(points).any(axis=(1, 2))
-    if not kept.any():
-        return None
-    lone = not truth.rank.any() and (truth.identity < 0).all()  # One subject needs no name.
-    truth = Candidates.of(points[kept], frame=truth.frame[kept], identity=0 if lone else truth.identity[kept], score=1)
-
-    stored = work.open("poses")
-    batches = (batch.filter(np.isin(batch["frame"], truth.frame)) for batch in stored.batches())
-    rows = pa.concat_tables([stored.between(0, 0), *batches], promote_options="default")
-    names = _track_names(rows)
-    found = _gathered(rows, numbered(rows["track"], names), keypoints, names)[0]
-    score = found.confidence.mean(axis=1, dtype=float)
-    predicted = Candidates.of(found.points, frame=found.frame, score=score, identity=found.identity)
-    if skeleton.sides == "image":
-        predicted = _facing_labels(predicted, truth, skeleton, keypoints)
-    return Comparison(settings, keypoints, truth, instance[kept], predicted, names)
+    start, stop = work.open("frames").facts["analysed"]
+    frames = (np.asarray(batch["frame"]) for batch in work.open("labels").batches(["frame"]))
+    return Comparison(work) if any(((frame >= start) & (frame < stop)).any() for frame in frames) else None
 
 
 def columns_of(setting: str, names: Sequence[str], keypoints: Sequence[str]) -> list[int]:
     if unknown := [name for name in names if name not in keypoints]:
         raise UserError(f"pose.yaml: evaluation.{setting} names {unknown[0]!r}, not one of {', '.join(keypoints)}")
     return [keypoints.index(name) for name in names]
-
-
-def _track_names(rows: pa.Table) -> list[str]:
-    return sorted(rows["track"].drop_null().unique().to_pylist())
 
 
 def _gathered(rows: pa.Table, number: Ints, keypoints: Sequence[str], tracks: Sequence[str]) -> tuple[Candidates, Ints]:

@@ -12,6 +12,7 @@ from pose_pipeline.algorithms.ellipses import ELLIPSE, points_of
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.demo.mice import KEYPOINTS
+from pose_pipeline.pipeline import comparison
 from pose_pipeline_tests.studies import add_clip, configure, rows, update
 
 SCORING = {"labels", "pose_matches", "point_errors"}
@@ -25,6 +26,11 @@ def tracked(tmp_path_factory):
     configure(folder)
     update(folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def windows_of_a_few_frames(monkeypatch):
+    monkeypatch.setattr(comparison, "_POINTS_PER_WINDOW", 8 * len(KEYPOINTS))
 
 
 @pytest.fixture
@@ -108,6 +114,13 @@ def test_a_few_frames_and_keypoints_without_identities(study):
     assert rows(study, by_threshold) == [(15, 0), (20, 1), (25, 1), (30, 1), (35, 1), (40, 1)]
     assert rows(study, "SELECT round(mean_error_px), velocity_error_px FROM track_accuracy") == [(17, None)]
     assert rows(study, "FROM identity_accuracy") == []
+
+
+def test_a_stretch_labelled_only_with_unknown_keypoints_is_not_scored(study):
+    labels = final_poses(study)[..., :2]
+    labels[10:20, :, 1:] = np.nan
+    label(study, labels, names=["unheard_of", *KEYPOINTS[1:]])
+    assert rows(study, "SELECT labelled, predicted, recall FROM detection_accuracy") == [(40, 40, 1)]
 
 
 def test_only_analysed_frames_are_scored(study):

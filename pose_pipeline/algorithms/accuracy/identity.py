@@ -1,5 +1,7 @@
 """Whether tracks keep their identities: MOTA and switches (CLEAR MOT), and IDF1 (Ristani et al. 2016)."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,38 +50,72 @@ def identity_scores(
 
     A prediction in a frame without labels counts as false: see `on_labelled_frames`.
     """
+    near = near_pairs(predicted, truth, max_distance_px, min_overlap)
+    return IdentityScorer([near[0]]).scores(*near)
+
+
+def near_pairs(
+    predicted: Candidates, truth: Candidates, max_distance_px: float, min_overlap: float | None
+) -> tuple[Pairs, Floats]:
+    """The pairs in which the track is on the label, and the cost of each."""
     pairs = Pairs.of(predicted, truth)
     if min_overlap is None:
         costs, limit = mean_of_known(pairs.distances()), max_distance_px
     else:
         costs, limit = 1 - pairs.overlaps(), 1 - min_overlap
-    pairs, costs = pairs[costs <= limit], costs[costs <= limit]
-    identified = pair_whole_tracks(pairs, np.ones(len(costs))) != UNMATCHED
-    return IdentityScores(*_follow(pairs, costs), identified, len(predicted))
+    return pairs[costs <= limit], costs[costs <= limit]
 
 
-def pair_whole_tracks(pairs: Pairs, gains: Floats) -> Ints:
-    """For each label, its prediction under the one-to-one matching of tracks whose `pairs` gain most in all."""
-    from scipy.optimize import linear_sum_assignment
+class OwnTracks:
+    """The one-to-one matching of subjects and tracks whose pairs gain most over all the `windows` of a clip."""
 
-    subjects, subject = np.unique(pairs.truth.identity[pairs.truth_row], return_inverse=True)
-    tracks, track = np.unique(pairs.predicted.identity[pairs.predicted_row], return_inverse=True)
-    total = np.zeros((len(subjects), len(tracks)))
-    np.add.at(total, (subject, track), gains)
-    matched = np.zeros(total.shape, bool)
-    matched[linear_sum_assignment(total, maximize=True)] = True
-    kept = pairs[matched[subject, track]]
-    partner = np.full(len(pairs.truth), UNMATCHED)
-    partner[kept.truth_row] = kept.predicted_row
-    return partner
+    def __init__(self, windows: Iterable[tuple[Pairs, Floats]]) -> None:
+        from scipy.optimize import linear_sum_assignment
+
+        gained: dict[int, float] = defaultdict(float)
+        for pairs, gains in windows:
+            couples, couple = np.unique(_couples(pairs), return_inverse=True)
+            for key, gain in zip(couples.tolist(), np.bincount(couple, gains).tolist(), strict=True):
+                gained[key] += gain
+        high, low = np.divmod(np.array(list(gained), np.int64), 2**32)
+        (subjects, subject), (tracks, track) = np.unique(high, return_inverse=True), np.unique(low, return_inverse=True)
+        total = np.zeros((len(subjects), len(tracks)))
+        total[subject, track] = list(gained.values())
+        subject, track = linear_sum_assignment(total, maximize=True)
+        self._matched = subjects[subject] * 2**32 + tracks[track]
+
+    def partners(self, pairs: Pairs) -> Ints:
+        """For each label, the prediction among its `pairs` that is on its subject's own track, or `UNMATCHED`."""
+        kept = pairs[np.isin(_couples(pairs), self._matched)]
+        partner = np.full(len(pairs.truth), UNMATCHED)
+        partner[kept.truth_row] = kept.predicted_row
+        return partner
 
 
-def _follow(pairs: Pairs, costs: Floats) -> tuple[Bools, Bools]:
-    """Frame by frame, a subject keeps its last track while that is near enough; the rest are matched by cost."""
+def _couples(pairs: Pairs) -> Ints:
+    """One number for each pair's subject and track."""
+    subject, track = pairs.truth.identity[pairs.truth_row], pairs.predicted.identity[pairs.predicted_row]
+    return subject.astype(np.int64) * 2**32 + (track + 1)
+
+
+class IdentityScorer:
+    """Scores a clip a window at a time. It is first given the `near_pairs` of all the windows."""
+
+    def __init__(self, near: Iterable[Pairs]) -> None:
+        self._own = OwnTracks((pairs, np.ones(len(pairs.truth_row))) for pairs in near)
+        self._last_track: dict[int, int] = {}
+
+    def scores(self, pairs: Pairs, costs: Floats) -> IdentityScores:
+        """Of the next window, from its `near_pairs`."""
+        followed, switched = _follow(pairs, costs, self._last_track)
+        return IdentityScores(followed, switched, self._own.partners(pairs) != UNMATCHED, len(pairs.predicted))
+
+
+def _follow(pairs: Pairs, costs: Floats, last_track: dict[int, int]) -> tuple[Bools, Bools]:
+    """Frame by frame, a subject keeps its `last_track` while that is near enough; the rest are matched by cost."""
     followed, switched = np.zeros((2, len(pairs.truth)), bool)
     subject_of, track_of = pairs.truth.identity.tolist(), pairs.predicted.identity.tolist()
     taken = np.zeros(len(pairs.predicted), bool)
-    last_track: dict[int, int] = {}
     for frame in pairs.by_frame():
         labels, predictions = pairs.truth_row[frame], pairs.predicted_row[frame]
         for label, prediction in zip(labels, predictions, strict=True):

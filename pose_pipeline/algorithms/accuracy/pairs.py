@@ -31,7 +31,8 @@ def take(points: Floats, rows: Ints) -> Floats:
 
 def distances(predicted: Floats, truth: Floats) -> Floats:
     """Pixels between (..., 2) points; NaN where either is missing."""
-    return np.linalg.norm(predicted - truth, axis=-1)
+    squares = np.square(predicted - truth)
+    return np.sqrt(squares[..., 0] + squares[..., 1])
 
 
 def mean_of_known(values: Floats) -> Floats:
@@ -45,9 +46,10 @@ def boxes(points: Floats, least_aspect: float = 0.0) -> Floats:
 
     A side is widened to `least_aspect` times the other, since points along a line have a box without area.
     """
-    low, high = np.fmin.reduce(points, axis=-2), np.fmax.reduce(points, axis=-2)
+    by_keypoint = np.ascontiguousarray(np.moveaxis(points, -2, 0))  # NumPy is slow over short inner axes
+    low, high = np.fmin.reduce(by_keypoint), np.fmax.reduce(by_keypoint)
     size = high - low
-    margin = np.maximum(least_aspect * size.max(axis=-1, keepdims=True) - size, 0) / 2
+    margin = np.maximum(least_aspect * np.maximum(size[..., :1], size[..., 1:]) - size, 0) / 2
     return np.stack([low - margin, high + margin], axis=-2)
 
 
@@ -86,7 +88,7 @@ class Pairs:
         """(pairs,) overlap of the two boxes. A keypoint that has no label is left out of the prediction's box too."""
         truth = self.truth.points[self.truth_row]
         predicted = np.where(np.isnan(truth), np.nan, self.predicted.points[self.predicted_row])
-        return overlap(boxes(predicted, least_aspect), boxes(truth, least_aspect))
+        return overlap(boxes(predicted, least_aspect), boxes(self.truth.points, least_aspect)[self.truth_row])
 
     def by_frame(self) -> list[slice]:
         """The pairs of each frame that has any."""

@@ -1,10 +1,11 @@
 """How far tracks are from a reference, in position and in motion, with one matching of tracks for the whole clip."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.accuracy.identity import pair_whole_tracks
+from pose_pipeline.algorithms.accuracy.identity import OwnTracks
 from pose_pipeline.algorithms.accuracy.keypoints import within
 from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, Pairs, distances, mean_of_known, take
 from pose_pipeline.core.arrays import Floats, Ints
@@ -14,12 +15,17 @@ WRONG_PX = 20.0
 
 
 def match_tracks(predicted: Candidates, truth: Candidates, wrong_px: float = WRONG_PX) -> Ints:
-    """For each label, the row of the prediction of its subject's track, or `UNMATCHED`.
+    """For each label, the row of the prediction of its subject's track, or `UNMATCHED`."""
+    pairs = Pairs.of(predicted, truth)
+    return nearest_tracks([pairs], wrong_px).partners(pairs)
+
+
+def nearest_tracks(windows: Iterable[Pairs], wrong_px: float) -> OwnTracks:
+    """Each subject's track over all the `windows` of a clip.
 
     Each point gains more the nearer it is, so that a long track wins over a fragment and one far point decides nothing.
     """
-    pairs = Pairs.of(predicted, truth)
-    return pair_whole_tracks(pairs, np.nansum(1 / (1 + (pairs.distances() / wrong_px) ** 2), axis=1))
+    return OwnTracks((pairs, np.nansum(1 / (1 + (pairs.distances() / wrong_px) ** 2), axis=1)) for pairs in windows)
 
 
 def velocity_errors(matched: Floats, truth: Candidates) -> Floats:

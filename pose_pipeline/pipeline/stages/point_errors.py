@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from pose_pipeline.algorithms.accuracy.identity import OwnTracks
 from pose_pipeline.algorithms.accuracy.keypoints import subject_size
-from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, distances, take
-from pose_pipeline.algorithms.accuracy.tracks import match_tracks, velocity_errors
+from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, Pairs, distances, take
+from pose_pipeline.algorithms.accuracy.tracks import nearest_tracks, velocity_errors
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, named
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.comparison import INPUTS, compare
+from pose_pipeline.pipeline.comparison import INPUTS, Window, compare
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.labels import INSTANCE
 
@@ -37,21 +38,28 @@ TABLE = Table(
 def compute(work: Work) -> Iterator[Columns]:
     if (both := compare(work)) is None:
         return
-    truth, predicted, nearest = both.truth, both.predicted, both.compared_with
-    own = match_tracks(predicted, truth, both.settings.wrong_px) if both.has_identities else nearest
+    pairs = (Pairs.of(window.predicted, window.truth) for window in both.windows())
+    own_tracks = nearest_tracks(pairs, both.settings.wrong_px) if both.has_identities else None
+    for window in both.windows(frames_before=1):  # a velocity needs the previous frame
+        yield _rows(window, both.keypoints, own_tracks)
+
+
+def _rows(window: Window, keypoints: tuple[str, ...], own_tracks: OwnTracks | None) -> Columns:
+    truth, predicted, nearest = window.truth, window.predicted, window.compared_with
+    own = own_tracks.partners(Pairs.of(predicted, truth)) if own_tracks else nearest
     own_points = take(predicted.points, own)
-    cell = pose, keypoint = np.nonzero(np.isfinite(truth.points[..., 0]))
-    yield {
+    cell = pose, keypoint = np.nonzero(np.isfinite(truth.points[..., 0]) & (truth.frame >= window.start)[:, None])
+    return {
         "frame": truth.frame[pose],
-        "instance": both.instance[pose],
-        "keypoint": named(keypoint, both.keypoints),
+        "instance": window.instance[pose],
+        "keypoint": named(keypoint, keypoints),
         "size_px": subject_size(truth.points)[pose],
-        "detected": both.detected_by[pose] != UNMATCHED,
-        "track": both.tracks(nearest[pose]),
+        "detected": window.detected_by[pose] != UNMATCHED,
+        "track": window.tracks(nearest[pose]),
         "error_px": distances(take(predicted.points, nearest), truth.points)[cell],
-        "own_track": both.tracks(own[pose]),
+        "own_track": window.tracks(own[pose]),
         "own_error_px": distances(own_points, truth.points)[cell],
-        "velocity_error_px": np.where(both.has_identities, velocity_errors(own_points, truth)[cell], np.nan),
+        "velocity_error_px": velocity_errors(own_points, truth)[cell] if own_tracks else np.full(len(pose), np.nan),
     }
 
 

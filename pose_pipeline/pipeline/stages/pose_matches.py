@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pose_pipeline.algorithms.accuracy.identity import identity_scores
+from pose_pipeline.algorithms.accuracy.identity import IdentityScorer, near_pairs
 from pose_pipeline.algorithms.accuracy.keypoints import EYES_OF_68_POINTS, ellipse_error, inter_ocular_error
-from pose_pipeline.algorithms.accuracy.pairs import take
+from pose_pipeline.algorithms.accuracy.pairs import Pairs, take
 from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.lake.table import FRAME, Column, Columns, Table
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.comparison import INPUTS, Comparison, columns_of, compare
+from pose_pipeline.pipeline.comparison import INPUTS, Comparison, Window, columns_of, compare
 from pose_pipeline.pipeline.stage import Stage, Work
 
 TABLE = Table(
@@ -35,25 +35,27 @@ TABLE = Table(
 def compute(work: Work) -> Iterator[Columns]:
     if (both := compare(work)) is None:
         return
-    truth, predicted, partner = both.truth, both.predicted, both.detected_by
-    yield _or_null(
-        frame=truth.frame,
-        instance=both.instance,
-        track=both.tracks(partner),
-        score=take(predicted.score, partner),
-        **_shape_errors(both, take(predicted.points, partner)),
-        **_identities(both),
-    )
-    false = np.setdiff1d(np.arange(len(predicted)), partner)
-    yield _or_null(frame=predicted.frame[false], track=both.tracks(false), score=predicted.score[false])
+    scorer = IdentityScorer(_near(window)[0] for window in both.windows()) if both.has_identities else None
+    for window in both.windows():
+        truth, predicted, partner = window.truth, window.predicted, window.detected_by
+        yield _or_null(
+            frame=truth.frame,
+            instance=window.instance,
+            track=window.tracks(partner),
+            score=take(predicted.score, partner),
+            **_shape_errors(both, take(predicted.points, partner), truth.points),
+            **(_identities(scorer, window) if scorer else {}),
+        )
+        false = np.setdiff1d(np.arange(len(predicted)), partner)
+        yield _or_null(frame=predicted.frame[false], track=window.tracks(false), score=predicted.score[false])
 
 
 def _or_null(**given: Any) -> Columns:
     return dict.fromkeys(TABLE.schema.names, [None] * len(given["frame"])) | given
 
 
-def _shape_errors(both: Comparison, found: Floats) -> dict[str, Floats]:
-    settings, keypoints, truth, errors = both.settings, both.keypoints, both.truth.points, {}
+def _shape_errors(both: Comparison, found: Floats, truth: Floats) -> dict[str, Floats]:
+    settings, keypoints, errors = both.settings, both.keypoints, {}
     if settings.eyes or len(keypoints) == 68:
         eyes = [columns_of("eyes", eye, keypoints) for eye in settings.eyes or ()] or EYES_OF_68_POINTS
         errors["inter_ocular_error"] = inter_ocular_error(found, truth, eyes)
@@ -63,11 +65,12 @@ def _shape_errors(both: Comparison, found: Floats) -> dict[str, Floats]:
     return errors
 
 
-def _identities(both: Comparison) -> dict[str, Any]:
-    if not both.has_identities:
-        return {}
-    distance, overlap = both.settings.identity_px, both.settings.identity_overlap
-    scores = identity_scores(both.predicted, both.truth, max_distance_px=distance, min_overlap=overlap)
+def _near(window: Window) -> tuple[Pairs, Floats]:
+    return near_pairs(window.predicted, window.truth, window.settings.identity_px, window.settings.identity_overlap)
+
+
+def _identities(scorer: IdentityScorer, window: Window) -> dict[str, Any]:
+    scores = scorer.scores(*_near(window))
     return {"followed": scores.followed, "switched": scores.switched, "identified": scores.identified}
 
 
