@@ -33,6 +33,13 @@ class PoseWindow:
     def score(self) -> Floats:
         return self.confidence.mean(axis=1)
 
+    def dense(self, track_count: int) -> Floats:
+        """(frames, tracks, K, 3) x, y and confidence, all NaN where a point is missing."""
+        values = np.full((len(self.frames), track_count, self.points.shape[1], 3), np.nan, np.float32)
+        confidence = np.where(self.origin >= 0, self.confidence, np.nan)
+        values[self.frame - self.frames.start, self.track] = np.dstack([self.points, confidence])
+        return values
+
 
 @dataclass(frozen=True)
 class ClipPoses:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from pose_pipeline.formats.export.clip import ORIGINS, ClipPoses
 
@@ -23,9 +24,11 @@ def write_coco(path: Path, clip: ClipPoses) -> None:
     start = json.dumps({"info": {"description": clip.description}, "licenses": [], "categories": [category]})
     with path.open("w", encoding="utf-8") as file:
         file.write(start.removesuffix("}"))
-        for key, records in (("images", _images(clip)), ("annotations", _annotations(clip))):
+        # pydantic writes numbers several times faster than `json`, which takes any file name.
+        annotations = (to_json(record, ensure_ascii=True).decode() for record in _annotations(clip))
+        for key, records in (("images", map(json.dumps, _images(clip))), ("annotations", annotations)):
             file.write(f',\n"{key}": [')
-            file.writelines(f"{',' * (place > 0)}\n{json.dumps(record)}" for place, record in enumerate(records))
+            file.writelines(f"{',' * (place > 0)}\n{record}" for place, record in enumerate(records))
             file.write("\n]")
         file.write("}\n")
 

@@ -43,10 +43,7 @@ def write_deeplabcut_csv(path: Path, clip: ClipPoses) -> None:
     with path.open("wb") as file:
         _write_header(file, zip([level for level, names in levels.items() if names], *labels, strict=True))
         for window in clip.windows():
-            shape = len(window.frames), len(individuals) or 1, len(clip.skeleton), 3
-            values = np.full(shape, np.nan, np.float32)
-            likelihood = np.where(window.origin >= 0, window.confidence, np.nan)
-            values[window.frame - window.frames.start, window.track] = np.dstack([window.points, likelihood])
+            values = window.dense(len(individuals) or 1)
             _write_columns(file, [np.array(window.frames), *values.reshape(len(values), -1).T])
 
 
