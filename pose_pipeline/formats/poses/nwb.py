@@ -86,7 +86,7 @@ def _blocks(
 
 
 def _groups_with(group: Any, member: str) -> list[Any]:
-    """Types are told by their members. Their names are strings on a heap, on which HDF5 can hang if it is damaged."""
+    """Types are told by their members, which are the same in every version."""
     return [child for child in group.values() if hasattr(child, "keys") and member in child]
 
 
@@ -128,6 +128,8 @@ def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series
     track = {"PoseEstimation": subject, "untracked": "", "untrack000": ""}.get(track, track)
     order = {node: place for place, node in enumerate(_texts(_skeleton_of(estimate), "nodes"))}
     groups = {_base_name(group): group for group in _series_of(estimate)}
+    for group in groups.values():
+        hdf5.refuse_links(group)
     check_counts(path, max((len(group["data"]) for group in groups.values()), default=0), len(groups))
     series = {}
     times: Floats = np.empty(0)
