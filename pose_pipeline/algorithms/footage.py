@@ -20,6 +20,7 @@ from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields, FlowSource
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.core.threads import Result, map_ahead
 
 WINDOW = 1024
 """Frames held at once, besides margins."""
@@ -45,6 +46,8 @@ class Footage:
     window: int = WINDOW
     cuts: tuple[int, ...] = ()
     """Frames at which a person renamed tracks. No window or margin reaches across one."""
+    threads: int = 1
+    """How many windows may be worked on at once."""
 
     @classmethod
     def of(cls, candidates: Candidates, skeleton: Skeleton, flow: FlowFields, time_s: Floats) -> "Footage":
@@ -62,6 +65,10 @@ class Footage:
         for start, stop in pairwise(self._parts):
             edges += np.linspace(start, stop, -(-(stop - start) // self.window) + 1).astype(int).tolist()[1:]
         return pairwise(edges)
+
+    def each_window(self, solve: Callable[[int, int], Result]) -> Iterator[Result]:
+        """`solve(start, stop)` for each window, in order."""
+        return map_ahead(lambda window: solve(*window), self.windows(), self.threads)
 
     def widened(self, start: int, stop: int, margin: int) -> tuple[int, int]:
         part = bisect_right(self._parts, start)

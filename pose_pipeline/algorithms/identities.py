@@ -115,7 +115,8 @@ class _Search:
         slots = min(scene.most, len(tracklets))
         self.beam = min(BEAM_PER_SLOT * slots, WIDEST_BEAM)
         self.score, self.credit, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
-        self.state = np.zeros((1, slots, self.whereabouts.state_size))
+        # Hypotheses mostly agree about a slot's past, so each holds only the number of a row of `states`.
+        self.states, self.state_of = np.zeros((1, self.whereabouts.state_size)), np.zeros((1, slots), int)
         self.look = np.zeros((1, slots, looks.dimensions + 1 if looks else 0))
 
     def extend(self, tracklet: int) -> Floats:
@@ -131,22 +132,31 @@ class _Search:
             fresher = (unseen[:, None] < unseen[..., None]).sum(axis=2)
             able &= (fresher < self.scene.residents) | (unseen <= 2 * self.scene.least_frames)
         vacant, births = self._births(tracklet, free, able)
-        links, states = np.full(latest.shape, -np.inf), np.zeros((len(latest), slots + 1, self.state.shape[2]))
-        waiting = np.vstack([self.state[able], states[0, 0]])
-        odds, followed = self.whereabouts.follow(waiting, tracklet)
-        self.state[able] = waiting[:-1]
-        links[able], states[:, :-1][able], states[:, -1] = odds[:-1], followed[:-1], followed[-1]
+        links, followed = self._follow(able, tracklet)
         links = self._weighed(links, able, tracklet)
         gains = np.column_stack([links, births]) + self.worth[tracklet] - self.toll[tracklet]
         parent, choice, slot = self._prune(gains, births, vacant, tracklet)
         kept = choice <= slots
-        self.state, self.look = self.state[parent], self.look[parent]
-        self.state[kept, slot[kept]] = states[parent[kept], choice[kept]]
+        state_of, self.look = self.state_of[parent], self.look[parent]
+        state_of[kept, slot[kept]] = followed[parent[kept], choice[kept]]
+        used, self.state_of = _renumbered(state_of, len(self.states))
+        self.states = self.states[used]
         if self.looks:
             self.look[choice == slots, slot[choice == slots]] = 0
             self.look[kept, slot[kept]] = self.looks.updated(self.look[kept, slot[kept]], tracklet)
         previous = np.where(choice < slots, latest[parent, slot], -1)
         return np.array([parent, kept, previous, links[parent, slot], self.score], np.float32).T
+
+    def _follow(self, able: Bools, tracklet: int) -> tuple[Floats, Ints]:
+        """The odds of position for each slot; and the row of `states` if each, or a newcomer, took the tracklet."""
+        used, place = _renumbered(self.state_of[able], len(self.states))
+        waiting = np.vstack([self.states[used], np.zeros(self.states.shape[1])])
+        odds, after = self.whereabouts.follow(waiting, tracklet)
+        self.state_of[able] = len(self.states) + place
+        self.states = np.vstack([self.states, waiting, after])
+        links, followed = np.full(able.shape, -np.inf), np.full((len(able), able.shape[1] + 1), len(self.states) - 1)
+        links[able], followed[:, :-1][able] = odds[place], self.state_of[able] + len(waiting)
+        return links, followed
 
     def _prune(self, gains: Floats, births: Floats, vacant: Ints, tracklet: int) -> tuple[Ints, Ints, Ints]:
         """Keep the best of each hypothesis's choices: a slot, a newcomer in its `vacant` one, or nobody, in that order.
@@ -204,6 +214,13 @@ class _Search:
         vacant = np.lexsort((self.last_frame[latest], cost))[:, 0]
         broken = (latest == self.tracklets.follows[tracklet]).any(axis=1) & (self.tracklets.follows[tracklet] >= 0)
         return vacant, self.toll[tracklet] * opening - cost[rows, vacant] - BROKEN_LINK * broken
+
+
+def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:
+    """Which of `count` rows are among `rows`, and `rows` as numbered among those alone."""
+    used = np.zeros(count, bool)
+    used[rows] = True
+    return used, (used.cumsum() - 1)[rows]
 
 
 def _has_traffic(tracklets: Tracklets, subject: Ints, at_border: Bools, scene: Scene) -> bool:

@@ -31,11 +31,12 @@ def choose_limbs(
     footage: Footage, trajectories: RowSource[Rows], scales: Scales, options: TrackingOptions
 ) -> Iterator[Limbs]:
     """Window by window."""
-    for start, stop in footage.windows():
+
+    def choose(start: int, stop: int) -> Limbs:
         wide = footage.widened(start, stop, MARGIN + footage.frames_in(options.max_gap_s))
         centroids = trajectories(*wide)
         if not len(centroids):
-            continue
+            return Limbs.empty(len(footage.skeleton))
         candidates, number = footage.candidates(*wide)
         # The file's identities have had their say, and from here the column carries each candidate's number.
         candidates = scales.parted(replace(candidates, identity=number.astype(np.int32)))
@@ -43,7 +44,9 @@ def choose_limbs(
         chooser = _Chooser(footage.flow.window(*wide), footage.skeleton, scales, options)
         tracks = (centroids[rows] for rows in centroids.by_track())
         limbs = [chooser.limbs(candidates[track == own.track[0]], own) for own in tracks]
-        yield Limbs.concatenate(limbs).between(start, stop)
+        return Limbs.concatenate(limbs).between(start, stop)
+
+    return footage.each_window(choose)
 
 
 def _across_gaps(centroids: Rows, time_s: Floats, max_gap_s: float) -> Rows:

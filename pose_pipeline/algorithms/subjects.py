@@ -12,7 +12,7 @@ from pose_pipeline.algorithms.footage import Footage, Scales
 from pose_pipeline.algorithms.identities import Identities, Scene, identify
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.sightings import sight
-from pose_pipeline.algorithms.tracklets import Linker, Tracklets
+from pose_pipeline.algorithms.tracklets import Linker, Tracklets, drift_of
 from pose_pipeline.algorithms.tracks import Trajectories
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
@@ -61,14 +61,18 @@ class Subjects:
 def find_subjects(footage: Footage, scales: Scales, options: TrackingOptions, shelf: Shelf) -> Subjects:
     stay = max(min(max(footage.frames_in(LEAST_STAY_S), LEAST_STAY_FRAMES), (footage.stop - footage.start) // 4), 1)
     linker = Linker(scales, stay, AMONG_CLUTTER if scales.n_best and not options.count else DOUBTFUL)
-    offers: set[int] = set()
-    for start, stop in footage.windows():
+
+    def look(start: int, stop: int) -> tuple[Trajectories, Floats, Ints, set[int]]:
         wide = footage.widened(start, stop, MARGIN)
         candidates, flow = footage.candidates(*wide)[0], footage.flow.window(*wide)
         seen = sight(candidates, flow, footage.skeleton, scales, options).between(start, stop)
         offered = _most_from_one_network(candidates.between(start, stop), start, stop)
-        shelf.append(replace(seen, track=linker.link(seen, flow, offered[seen.frame - start])))
-        offers.update(offered.tolist())
+        return seen, drift_of(seen, flow), offered[seen.frame - start], set(offered.tolist())
+
+    offers: set[int] = set()
+    for seen, drift, room, offered in footage.each_window(look):
+        shelf.append(replace(seen, track=linker.link(seen, drift, room)))
+        offers |= offered
     tracklets = linker.tracklets
     residents = max(int((linker.crowd > SETTLED_CROWD * linker.crowd.max(initial=0)).sum()), 1)
     most = max(residents, linker.peak_crowd)

@@ -57,12 +57,8 @@ def track_poses(
     footage = replace(footage, image_size=image_size or footage.image_size, images=frames, window=window)
     scales = measure_scales(footage, options.min_confidence)
     trajectories = Trajectories.concatenate(list(find_subjects(footage, scales, options, []).trajectories()))
-    limbs = Limbs.concatenate(
-        [Limbs.empty(len(skeleton)), *choose_limbs(footage, trajectories.between, scales, options)]
-    )
-    poses = Poses.concatenate(
-        [Poses.empty(len(skeleton)), *final_poses(footage, limbs.detections.between, scales, options)]
-    )
+    limbs = Limbs.concatenate(list(choose_limbs(footage, trajectories.between, scales, options)))
+    poses = Poses.concatenate(list(final_poses(footage, limbs.detections.between, scales, options)))
     return Tracked(trajectories, limbs, poses, scales)
 
 
@@ -70,13 +66,17 @@ def final_poses(
     footage: Footage, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
 ) -> Iterator[Poses]:
     """Window by window, each track repaired, smoothed and filled."""
-    for start, stop in footage.windows():
+
+    def finish(start: int, stop: int) -> Poses:
         wide = footage.widened(start, stop, HORIZON + footage.frames_in(options.max_gap_s))
         seen = detected(*wide)
-        if len(seen := seen[has_points(seen.points)]):
-            flow = footage.flow.window(*wide)
-            tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
-            yield _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
+        if not len(seen := seen[has_points(seen.points)]):
+            return Poses.empty(len(footage.skeleton))
+        flow = footage.flow.window(*wide)
+        tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
+        return _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
+
+    return footage.each_window(finish)
 
 
 def _finish(

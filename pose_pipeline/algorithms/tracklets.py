@@ -65,7 +65,7 @@ class Linker:
         self._scales, self._stay, self._doubtful = scales, stay, doubtful
         self._parts: list[Tracklets] = []
         self._count = 0
-        self._last: tuple[Trajectories, Ints] | None = None
+        self._last: tuple[Trajectories, Floats, Ints] | None = None
         self.crowd: Floats = np.zeros(0)
         """For n = 1, 2, …, the frames' worth of evidence that n subjects are there at once."""
         self.peak_crowd = 0
@@ -75,15 +75,15 @@ class Linker:
     def tracklets(self) -> Tracklets:
         return Tracklets.concatenate(self._parts)
 
-    def link(self, seen: Trajectories, flow: FlowFields, most: Ints) -> Ints:
-        """The tracklet of each sighting of the next window. `flow` includes the frame before it.
+    def link(self, seen: Trajectories, drift: Floats, most: Ints) -> Ints:
+        """The tracklet of each sighting of the next window, given their `drift_of`.
 
         `most` says, for each sighting, how many subjects its frame can hold.
         """
-        held, held_tracklet = self._last or (seen[:0], np.zeros(0, int))
+        held, held_drift, held_tracklet = self._last or (seen[:0], drift[:0], np.zeros(0, int))
         rows = Trajectories.concatenate([held, seen])
         size, middle = self._scales.sizes(rows.points), known_quantile(rows.points, 0.5, axis=1)
-        sure, scatter = _links(rows, middle, size, flow)
+        sure, scatter = _links(rows, middle, size, np.concatenate([held_drift, drift]))
         scatter = _lately(scatter, rows.frame)
         head = _chain_starts(np.where((rows.frame % LONGEST == 0) | (sure < len(held)), -1, sure))
         own = np.arange(len(held), len(rows))
@@ -116,7 +116,7 @@ class Linker:
         self._count += len(first)
         self._count_crowd(seen.frame, evidence * apart, most)
         latest = seen.frame == seen.frame.max(initial=0)
-        self._last = seen[latest], tracklet[own][latest]
+        self._last = seen[latest], drift[latest], tracklet[own][latest]
         return tracklet[own]
 
     def _count_crowd(self, frame: Ints, evidence: Floats, most: Ints) -> None:
@@ -130,12 +130,17 @@ class Linker:
                 self.peak_crowd = rank + 1
 
 
-def _links(rows: Trajectories, middle: Floats, size: Floats, flow: FlowFields) -> tuple[Ints, Floats]:
+def drift_of(seen: Trajectories, flow: FlowFields) -> Floats:
+    """(N, 1, 2) the flow at each sighting's middle."""
+    return motion_at(flow, seen.frame, known_quantile(seen.points, 0.5, axis=1)[:, None])
+
+
+def _links(rows: Trajectories, middle: Floats, size: Floats, drift: Floats) -> tuple[Ints, Floats]:
     """For each row, its sure predecessor in the frame before or -1, and its `scatter` (NaN if nothing is near)."""
     now, then = pairs_by_frame(rows.frame, rows.frame + 1)
     reach = lengths(middle[now] - middle[then]) < 3 * size[then]
     now, then = now[reach], then[reach]
-    carried = rows.points + motion_at(flow, rows.frame, middle[:, None])
+    carried = rows.points + drift
     distance = np.fmin(*(pose_distances(each[then], rows.points[now], size[then]) for each in (carried, rows.points)))
     nearest, scatter = least_of_each(now, distance), np.full(len(rows), np.nan)
     scatter[now[nearest]] = lengths(known_quantile(carried, 0.5, 1)[then] - middle[now])[nearest] / size[then[nearest]]

@@ -12,8 +12,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def map_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map` on threads, in order. Unlike an executor's, it reads only a few items ahead, so memory stays flat."""
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, spare: int = 0
+) -> Iterator[Result]:
+    """`map` on threads, in order. Unlike an executor's, it reads only a few items ahead, so memory stays flat.
+
+    `spare` more items wait ready, which keeps the threads busy where some items take far longer than others.
+    """
     if threads <= 1:
         yield from map(function, items)
         return
@@ -21,7 +26,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > threads:
+            if len(waiting) > threads + spare:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

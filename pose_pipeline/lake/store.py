@@ -5,7 +5,9 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -65,8 +67,8 @@ class Lake:
         before_publishing: Callable[[], None] = lambda: None,
     ) -> None:
         """Stream `batches` into the clip's file. `stamp.facts` is read last, so making the batches may fill it."""
-        with replacing(self.file(table.name, clip)) as partial:
-            with partial.open("wb") as file, _writer(file, table) as writer:
+        with replacing(self.file(table.name, clip)) as unfinished:
+            with unfinished.open("wb") as file, _writer(file, table) as writer:
                 for group in _row_groups(map(table.rows, batches)):
                     writer.write_table(group)
                 writer.add_key_value_metadata({STAMP_KEY: json.dumps(asdict(stamp))})
@@ -86,12 +88,12 @@ class Lake:
 
     def sweep(self, table: str, clip: str) -> None:
         """Remove what a killed writer left. Call it only while holding the clip's lock."""
-        for partial in self.file(table, clip).parent.glob(f".*{PARTIAL_SUFFIX}"):
-            partial.unlink()
+        for unfinished in self.file(table, clip).parent.glob(f".*{PARTIAL_SUFFIX}"):
+            unfinished.unlink()
 
 
 class StoredTable:
-    """A clip's file, open for reading whole or by frames."""
+    """A clip's file, open for reading whole or by frames. Several threads may read frames at once."""
 
     def __init__(self, path: Path) -> None:
         self._file = pq.ParquetFile(pa.OSFile(str(path)))
@@ -100,7 +102,8 @@ class StoredTable:
         if stored.get("format", 0) > FORMAT_VERSION:
             raise UserError(f"{path}: written by a newer pose-pipeline (format {stored['format']}); upgrade to use it")
         self.stamp = Stamp(**stored)
-        self._held: dict[tuple[int, tuple[str, ...]], pa.Table] = {}
+        self._recent_group = lru_cache(maxsize=2)(partial(self._file.read_row_group, use_threads=False))
+        self._reading = Lock()
         self._spans: list[tuple[int, int]] | None = None
 
     @property
@@ -119,16 +122,20 @@ class StoredTable:
             yield self._file.read_row_group(group, columns, use_threads=False)
 
     def between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pa.Table:
-        """The rows of frames `start` up to `stop`, in stored order. What the last call read is not read again."""
-        names = tuple(dict.fromkeys(["frame", *(columns or self._file.schema_arrow.names)]))
-        groups = [group for group, (first, last) in enumerate(self._frame_spans()) if first < stop and last >= start]
-        held = self._held
-        self._held = {
-            (group, names): held.get((group, names)) or self._file.read_row_group(group, names, use_threads=False)
-            for group in groups
-        }
-        parts = [_frames_between(rows, start, stop) for rows in self._held.values()]
-        return pa.concat_tables(parts) if parts else self._file.schema_arrow.empty_table().select(names)
+        """The rows of frames `start` up to `stop`, in stored order."""
+        parts = list(self.batches_between(start, stop, columns))
+        return pa.concat_tables(parts or [self._file.schema_arrow.empty_table().select(self._with_frame(columns))])
+
+    def batches_between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """Those rows a few megabytes at a time. The last two reads are kept, since windows overlap."""
+        for group, (first, last) in enumerate(self._frame_spans()):
+            if first < stop and last >= start:
+                with self._reading:
+                    rows = self._recent_group(group, self._with_frame(columns))
+                yield _frames_between(rows, start, stop)
+
+    def _with_frame(self, columns: Sequence[str] | None) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(["frame", *(columns or self._file.schema_arrow.names)]))
 
     def _frame_spans(self) -> list[tuple[int, int]]:
         if self._spans is None:

@@ -18,8 +18,8 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.export.clip import ORIGINS, ClipPoses, PoseWindow
 from pose_pipeline.formats.suffixes import natural_order, numbered_images
 from pose_pipeline.lake.store import StoredTable
+from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.tracked import StoredPoses
 
 _POINTS_PER_WINDOW = 2**18
 
@@ -104,8 +104,8 @@ def _clip_poses(study: Study, key: str) -> ClipPoses:
         raise UserError(f"{study.paths[key]} has no poses; `pose-pipeline status` says why")
     poses, frames = study.lake.open("poses", key), study.lake.open("frames", key)
     skeleton = Skeleton.from_json(study.lake.open("detections", key).facts["skeleton"])
-    names = {name for batch in poses.batches(["track"]) for name in batch["track"].unique().to_pylist()}
-    tracks = tuple(sorted(names, key=lambda name: (natural_order(name), name)))
+    spans = _track_spans(poses)
+    tracks = tuple(sorted(spans, key=lambda name: (natural_order(name), name)))
     video = study.clips[key].video if key in study.clips else None
     return ClipPoses(
         name=study.paths[key],
@@ -115,17 +115,38 @@ def _clip_poses(study: Study, key: str) -> ClipPoses:
         time_s=np.asarray(frames.read(["time_s"])["time_s"]),
         skeleton=skeleton,
         track_names=tracks,
-        read_tracks=partial(_windows, poses, frames.row_count, skeleton),
+        read_tracks=partial(_windows, poses, frames.row_count, skeleton, spans),
     )
 
 
-def _windows(poses: StoredTable, frame_count: int, skeleton: Skeleton, tracks: tuple[str, ...]) -> Iterator[PoseWindow]:
-    """The poses of these `tracks`."""
-    length = max(_POINTS_PER_WINDOW // ((len(tracks) or 1) * len(skeleton)), 256)
+def _track_spans(poses: StoredTable) -> dict[str, range]:
+    """For each track that has a pose, frames that include all of them."""
+    spans: dict[str, range] = {}
+    for batch in poses.batches(["frame", "track"]):
+        frame = np.asarray(batch["frame"])
+        here = range(frame.min(), frame.max() + 1)
+        for name in batch["track"].unique().to_pylist():
+            known = spans.get(name, here)
+            spans[name] = range(min(known.start, here.start), max(known.stop, here.stop))
+    return spans
+
+
+def _windows(
+    poses: StoredTable, frame_count: int, skeleton: Skeleton, spans: dict[str, range], tracks: tuple[str, ...]
+) -> Iterator[PoseWindow]:
+    """The poses of these `tracks`. Frames outside their `spans` are not read."""
+    points_per_frame = max(len(tracks) * len(skeleton), poses.row_count // frame_count, 1)
+    length = max(_POINTS_PER_WINDOW // points_per_frame, 256)
     index = np.array([tracks.index(name) if name in tracks else -1 for name in poses.facts["track_names"]], int)
     for start in range(0, frame_count, length):
         frames = range(start, min(start + length, frame_count))
-        stored = StoredPoses(poses, start, frames.stop, skeleton.keypoints, ["x", "y", "confidence", "origin"])
+        is_present = any(spans[name].start < frames.stop and start < spans[name].stop for name in tracks)
+        stored = StoredPoses(
+            poses,
+            *((start, frames.stop) if is_present else (0, 0)),
+            skeleton.keypoints,
+            ["x", "y", "confidence", "origin"],
+        )
         track = index[stored.track]
         order = np.lexsort((track, stored.frame))
         confidence, origin = stored.spread("confidence", np.float32(0)), stored.spread("origin", -1, ORIGINS)

@@ -1,9 +1,9 @@
-"""A clip's video during one update. Decoding is the dearest thing a clip needs, so one pass serves two tables."""
+"""A clip's video during one update. Decoding is dear, so the pass that makes the flow also notes each frame's time."""
 
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,36 +15,29 @@ if TYPE_CHECKING:
 
 _FRAMES_PER_REPORT = 64
 
-
-@dataclass(frozen=True)
-class Timeline:
-    """What a recording says of its own frames."""
-
-    time_s: Floats
-    """(frames,) by the file's clock; NaN if it has none."""
-    width: int | None
-    height: int | None
-    nominal_fps: float | None
+Timeline = tuple[Floats, dict[str, Any]]
+"""Each frame's time by the file's clock, NaN if it has none; and the `width`, `height` and `nominal_fps`."""
 
 
 class Playback:
     def __init__(self) -> None:
-        self._timelines: dict[Path, Timeline] = {}
+        self._timeline: Timeline | None = None
 
     def frames(self, video: Path, activity: str, progress: Progress) -> Iterator["Frame"]:
-        """Every frame. Whoever reads them to the end leaves the `timeline` behind."""
         from pose_pipeline.formats.video import read_frames
 
         times = []
         for frame in read_frames(video):
             times.append(frame.time_s)
-            if len(times) % _FRAMES_PER_REPORT == 0:
+            if len(times) % _FRAMES_PER_REPORT == 1:
                 progress(activity, len(times), frame.nominal_count)
             yield frame
-        self._timelines[video] = Timeline(np.array(times, float), frame.width, frame.height, frame.nominal_fps)
+        header = {"width": frame.width, "height": frame.height, "nominal_fps": frame.nominal_fps}
+        self._timeline = np.array(times, float), header
 
     def timeline(self, video: Path, progress: Progress) -> Timeline:
-        if video not in self._timelines:
-            for _ in self.frames(video, "frames", progress):
-                pass
-        return self._timelines[video]
+        """It decodes the video only if nobody has yet read its `frames` to the end."""
+        if self._timeline is None:
+            deque(self.frames(video, "frames", progress), maxlen=0)
+        assert self._timeline
+        return self._timeline

@@ -12,6 +12,7 @@ from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import Lake, StoredTable
 from pose_pipeline.lake.table import Columns, Table
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.playback import Playback
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Work:
     threads: int = 1
     """How many cores are this clip's to use."""
     progress: Progress = silent
+    playback: Playback = field(default_factory=Playback)
     previous: StoredTable | None = None
     """This stage's last result, if it came from the same version and files, so that only settings differ."""
     facts: dict[str, Any] = field(default_factory=dict)
@@ -51,6 +53,8 @@ class Stage:
     """The tables it reads."""
     after: tuple[str, ...] = ()
     """Tables that must be made first, though it does not read them."""
+    helped_by: tuple[str, ...] = ()
+    """Later tables whose making does most of its work. An update that makes both makes those first."""
     settings: Callable[[Clip], Mapping[str, Any]] = lambda clip: {}
     """The settings and metadata it reads, by the names that `status` gives as the reason: JSON values or sections."""
     files: Callable[[Clip], Mapping[str, Sequence[Path]]] = lambda clip: {}

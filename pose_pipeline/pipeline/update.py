@@ -39,32 +39,44 @@ def update_clip(
     with study.lock(key):
         for name in (*STAGES, UPDATES.name):
             study.lake.sweep(name, key)
-        planned = dict(plan_clip(study, clip).tables)
+        planned, stages = dict(plan_clip(study, clip).tables), with_upstream(tables)
+        work = Work(clip, study.lake, (), threads, progress)
+        early: dict[str, Outcome] = {}
         blocked: set[str] = set()
-        for stage in with_upstream(tables):
-            table = planned[stage.name]
+        for stage in stages:
             if blocked.intersection(stage.upstream):
                 blocked.add(stage.name)
-            elif table.state == "fresh":
-                yield Outcome(stage.name, table.fingerprint)
-            elif table.state != "kept":
-                started = time.perf_counter()
-                try:
-                    planned[stage.name] = replace(table, state="stale", reason="being computed, or interrupted")
-                    _record(study, clip, planned, only_if_state_differs=True)
-                    _compute(study, stage, table, Work(clip, study.lake, stage.inputs, threads, progress))
-                except Exception as error:
+            elif stage.name in early and not early[stage.name].error:
+                yield early[stage.name]
+            elif planned[stage.name].state == "fresh":
+                yield Outcome(stage.name, planned[stage.name].fingerprint)
+            elif planned[stage.name].state != "kept":
+                for helper in stages:
+                    if helper.name in stage.helped_by and planned[helper.name].state in ("stale", "failed"):
+                        early[helper.name] = _attempt(study, helper, planned, work)
+                outcome = _attempt(study, stage, planned, work)
+                if outcome.error:
                     blocked.add(stage.name)
-                    planned[stage.name] = replace(table, state="failed", reason=describe(error, clip))
-                    with suppress(OSError):  # The disk may be what failed.
-                        _record(study, clip, planned)
-                    yield Outcome(stage.name, table.fingerprint, error=error)
-                else:
-                    planned[stage.name] = replace(table, state="fresh", reason=None)
-                    yield Outcome(stage.name, table.fingerprint, time.perf_counter() - started)
+                yield outcome
         _record(study, clip, planned)
         plan_clip(study, clip)  # Reads the new stamps into the memo, so that the next plan need not.
         study.memos.save()
+
+
+def _attempt(study: Study, stage: Stage, planned: dict[str, TablePlan], work: Work) -> Outcome:
+    """Compute one table, and keep `planned` and the clip's record in step with how that goes."""
+    table, clip, started = planned[stage.name], work.clip, time.perf_counter()
+    try:
+        planned[stage.name] = replace(table, state="stale", reason="being computed, or interrupted")
+        _record(study, clip, planned, only_if_state_differs=True)
+        _compute(study, stage, table, replace(work, inputs=stage.inputs, facts={}))
+    except Exception as error:
+        planned[stage.name] = replace(table, state="failed", reason=describe(error, clip))
+        with suppress(OSError):  # The disk may be what failed.
+            _record(study, clip, planned)
+        return Outcome(stage.name, table.fingerprint, error=error)
+    planned[stage.name] = replace(table, state="fresh", reason=None)
+    return Outcome(stage.name, table.fingerprint, time.perf_counter() - started)
 
 
 def record_crash(study: Study, key: str, message: str) -> None:

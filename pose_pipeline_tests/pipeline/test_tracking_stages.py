@@ -1,5 +1,7 @@
 """The tracking stages, through a study's files and SQL."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,9 @@ from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
-from pose_pipeline_tests.studies import add_clip, configure, rows, update
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.update import update_clip
+from pose_pipeline_tests.studies import add_clip, configure, contents, rows, update
 
 SHAPE = {"nose": (30, 0), "earL": (15, -10), "earR": (15, 10), "tail": (-30, 0)}
 
@@ -64,6 +68,15 @@ def test_a_long_clip_keeps_its_names_and_frames_across_windows(tmp_path):
     assert lanes_of_tracks(tmp_path) == [("male", 100, 0, 2199), ("female", 300, 0, 2199)]
     assert rows(tmp_path, "SELECT count(*), count(DISTINCT (frame, track, keypoint)) FROM poses") == [(17600, 17600)]
     assert rows(tmp_path, "FROM doubtful_moments") == []
+
+
+def test_windows_side_by_side_give_what_one_thread_does(tmp_path):
+    add_clip(tmp_path, "a.mp4", frames=1100, size=(200, 160))
+    update(tmp_path)
+    alone, study = contents(tmp_path), Study(tmp_path)
+    shutil.rmtree(tmp_path / "lake")
+    assert not any(outcome.error for outcome in update_clip(study, *study.clips, threads=3))
+    assert contents(tmp_path) == alone
 
 
 def test_a_files_swap_is_undone_and_listed_as_is_an_absence(tmp_path):

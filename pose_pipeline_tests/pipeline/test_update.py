@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pose_pipeline import UserError, connect
+from pose_pipeline.formats import video as videos
 from pose_pipeline.pipeline.clip import clip_key
 from pose_pipeline.pipeline.freshness.memo import Budget
 from pose_pipeline.pipeline.freshness.plan import plan_study
@@ -37,6 +38,17 @@ def test_a_copied_study_is_fresh_and_nothing_is_rewritten(study):
 def test_a_new_video_computes_only_itself(study):
     add_clip(study, "c.mp4", seed=2)
     assert update(study) == {("c.mp4", table) for table in STAGES}
+
+
+def test_one_pass_over_a_video_gives_both_its_frames_and_its_flow(study, monkeypatch):
+    passes, original, read_frames = [], contents(study), videos.read_frames
+    monkeypatch.setattr(videos, "read_frames", lambda path: passes.append(path.name) or read_frames(path))
+    for wanted in ("frames", "flow_fields"):
+        shutil.rmtree(study / "lake")
+        passes.clear()
+        assert tables(update(study, wanted)) == {"frames", wanted}
+        assert sorted(passes) == ["a.mp4", "b.mp4"]
+        assert contents(study).items() <= original.items()
 
 
 def test_a_setting_recomputes_what_follows_from_it_and_changing_it_back_restores_the_results(study):
@@ -116,7 +128,7 @@ def test_no_new_table_is_ever_beside_an_old_one_and_a_connection_keeps_its_momen
     query = "SELECT count(*), sum(x) FROM poses JOIN frames USING (clip, frame)"
     answer = connection.sql(query).fetchall()
     add_clip(study, "a.mp4", seed=5, frames=20)
-    made = set()
+    made = {"flow_fields"}  # One pass over the video makes it and `frames`.
     for outcome in update_clip(Study(study), A):
         made.add(outcome.table)
         assert {table for (key, table), stored in contents(study).items() if key == A and len(stored)} <= made

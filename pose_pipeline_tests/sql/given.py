@@ -45,7 +45,7 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
             ],
             "poses": [_rows(track, points, times, analysed, keypoints, origin) for track, points in tracks.items()],
         }
-        facts = {"fps": fps, "frame_count": count, "width": 200, "height": 100}
+        facts = {"fps": fps, "frame_count": count, "width": 200, "height": 100, "track_names": list(tracks)}
         for name in ("frames", "clips", "skeletons", "poses", "centres", "track_metrics", "zone_metrics"):
             stage = STAGES[name]
             rows = tables.get(name) or stage.compute(Work(clip, study.lake, stage.inputs))

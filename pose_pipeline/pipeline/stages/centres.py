@@ -8,7 +8,9 @@ import pyarrow as pa
 from pose_pipeline.algorithms.bodies import body_centres, body_ends, body_lengths, jitter
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.lake.table import FRAME, TIME, TRACK, Column, Columns, Table, X, Y, numbered
+from pose_pipeline.lake.store import StoredTable
+from pose_pipeline.lake.table import FRAME, TIME, TRACK, Column, Columns, Table, X, Y
+from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
 
 TABLE = Table(
@@ -47,8 +49,7 @@ def compute(work: Work) -> Iterator[Columns]:
     at_seam: dict[str, Floats] = {}
     for start in range(0, len(time_s), WINDOW_FRAMES):
         stop = start + WINDOW_FRAMES
-        rows = poses.between(start - MARGIN_FRAMES, stop + MARGIN_FRAMES, ["track", "keypoint", "x", "y", "origin"])
-        for track, frame, points, origin in _by_track(rows, keypoints):
+        for track, frame, points, origin in _by_track(poses, start - MARGIN_FRAMES, stop + MARGIN_FRAMES, keypoints):
             centre = body_centres(points[:, core])
             if np.isnan(centre).any():
                 centre = body_centres(points)
@@ -76,20 +77,15 @@ def compute(work: Work) -> Iterator[Columns]:
             yield {name: values[own] for name, values in columns.items()} | {"track": pa.repeat(track, own.sum())}
 
 
-def _by_track(rows: pa.Table, keypoints: Sequence[str]) -> Iterator[tuple[str, Ints, Floats, Ints]]:
+def _by_track(
+    stored: StoredTable, start: int, stop: int, keypoints: Sequence[str]
+) -> Iterator[tuple[str, Ints, Floats, Ints]]:
     """Each track's name, its (T,) frames, (T, K, 2) points, and (T, K) origins as indices into `_MARKED` or -1."""
-    names = sorted(rows["track"].unique().to_pylist())
-    track, keypoint = numbered(rows["track"], names), numbered(rows["keypoint"], keypoints)
-    frame, x, y = (np.asarray(rows[name]) for name in ("frame", "x", "y"))
-    marks = numbered(rows["origin"], _MARKED)
-    for index, name in enumerate(names):
-        own = np.flatnonzero(track == index)
-        frames, pose = np.unique(frame[own], return_inverse=True)
-        points = np.full((len(frames), len(keypoints), 2), np.nan)
-        origin = np.full(points.shape[:2], -1, np.int8)
-        points[pose, keypoint[own]] = np.stack([x[own], y[own]], axis=-1)
-        origin[pose, keypoint[own]] = marks[own]
-        yield name, frames, points, origin
+    rows = StoredPoses(stored, start, stop, keypoints, ["x", "y", "origin"])
+    points, origin = rows.points().astype(float), rows.spread("origin", np.int8(-1), _MARKED)
+    for name, track in sorted((stored.facts["track_names"][track], track) for track in np.unique(rows.track)):
+        own = rows.track == track
+        yield name, rows.frame[own], points[own], origin[own]
 
 
 def _heading(back: Floats, points: Floats, front: int | None) -> Floats:

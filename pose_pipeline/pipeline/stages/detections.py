@@ -1,6 +1,7 @@
 """Candidate poses, from a detector or from other tools' files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.core.threads import batched
-from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named, numbered
+from pose_pipeline.core.threads import batched, libraries_limited_to
+from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.detector import build_detector, detector_files
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
 
@@ -35,16 +37,17 @@ TABLE = Table(
         Column("pinned", "BOOLEAN", "Whether a person placed it."),
     ),
 )
-_SOURCES = [source.name.lower() for source in Source]
+SOURCES = [source.name.lower() for source in Source]
 _FRAMES_PER_BATCH = 64
 _POSES_FOR_SKELETON = 4096
 
 
 def compute(work: Work) -> Iterator[Columns]:
-    """Facts: the `skeleton` as a tree, the `track_names` and `landmarks` of the files, and whether `from_pixels`."""
-    from_pixels = work.clip.settings.detector.from_pixels
-    work.facts.update(from_pixels=from_pixels, track_names=[], landmarks=[])
-    return _detected(work) if from_pixels else _imported(work)
+    """Facts: the `skeleton` as a tree, and the `track_names` and `landmarks` of the files."""
+    settings = work.clip.settings.detector
+    work.facts.update(track_names=[], landmarks=[])
+    with libraries_limited_to(work.threads) if settings.python else nullcontext():  # Ours have threads of their own.
+        yield from _detected(work) if settings.from_pixels else _imported(work)
 
 
 def _imported(work: Work) -> Iterator[Columns]:
@@ -61,7 +64,7 @@ def _imported(work: Work) -> Iterator[Columns]:
     work.facts.update(track_names=poses.track_names, landmarks=list(landmarks))
     _keep_skeleton(work, poses.skeleton, poses.series.every(len(poses.series) // _POSES_FOR_SKELETON + 1).points)
     for candidates in poses.series.windows():
-        yield _rows(candidates, candidates.rank, poses.skeleton, poses.track_names)
+        yield _rows(candidates, poses.skeleton, poses.track_names)
 
 
 def _detected(work: Work) -> Iterator[Columns]:
@@ -71,14 +74,14 @@ def _detected(work: Work) -> Iterator[Columns]:
     assert work.clip.video
     detector = build_detector(work.clip, work.threads)
     work.clip.settings.skeleton.apply(detector.skeleton)  # A wrong name should fail now, not after the last frame.
-    images = (frame.rgb() for frame in read_frames(work.clip.video))
+    images = (frame.rgb() for frame in read_frames(work.clip.video, work.threads))
     best, done = Candidates.empty(len(detector.skeleton)).points, 0
     for frames in batched(detect_clip(detector, images, StoredFlow(work.open("flow_fields"))), _FRAMES_PER_BATCH):
         limits.check_limit("the detector", "poses in one frame", max(map(len, frames)), limits.CANDIDATES_PER_FRAME)
         candidates = Candidates.concatenate(frames)
         if len(best) < _POSES_FOR_SKELETON:
             best = np.concatenate([best, candidates.points[candidates.rank == 0]])
-        yield _rows(candidates, candidates.rank, detector.skeleton, ())
+        yield _rows(candidates, detector.skeleton)
         done += len(frames)
         work.progress("detections", done, work.frame_count)
     _keep_skeleton(work, detector.skeleton, best)
@@ -90,20 +93,15 @@ def _keep_skeleton(work: Work, skeleton: Skeleton, points: Floats) -> None:
     work.facts["skeleton"] = complete_skeleton(work.clip.settings.skeleton.apply(skeleton), points).to_json()
 
 
-def _rows(candidates: Candidates, rank: Ints, skeleton: Skeleton, track_names: Sequence[str]) -> Columns:
-    pose, keypoint = np.nonzero(np.isfinite(candidates.points[..., 0]))
-    return {
-        "frame": candidates.frame[pose],
-        "candidate": rank[pose],
-        "score": candidates.score[pose],
-        "keypoint": named(keypoint, skeleton.keypoints),
-        "x": candidates.points[pose, keypoint, 0],
-        "y": candidates.points[pose, keypoint, 1],
-        "confidence": candidates.confidence[pose, keypoint],
-        "source": named(candidates.source[pose], _SOURCES),
-        "network": candidates.network[pose],
-        "imported_track": named(candidates.identity[pose], track_names),
-        "pinned": candidates.pinned[pose, keypoint],
+def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str] = ()) -> Columns:
+    cells = KeypointRows(candidates)
+    return cells.columns(skeleton.keypoints) | {
+        "candidate": cells.of(candidates.rank),
+        "score": cells.of(candidates.score),
+        "source": named(cells.of(candidates.source), SOURCES),
+        "network": cells.of(candidates.network),
+        "imported_track": named(cells.of(candidates.identity), track_names),
+        "pinned": cells.of(candidates.pinned),
     }
 
 
@@ -119,38 +117,23 @@ class StoredDetections:
         self.start, self.stop = work.open("frames").facts["analysed"]
         self.skeleton = Skeleton.from_json(self._stored.facts["skeleton"])
         self.track_names: tuple[str, ...] = tuple(self._stored.facts["track_names"])
-        self.from_pixels: bool = self._stored.facts["from_pixels"]
 
-    def window(self, start: int, stop: int) -> Candidates:
-        return self.numbered_window(start, stop)[0]
-
-    def numbered_window(self, start: int, stop: int) -> tuple[Candidates, Ints]:
+    def window(self, start: int, stop: int) -> tuple[Candidates, Ints]:
         """The candidates of frames `start` up to `stop`, and each one's `candidate` number in the table."""
-        rows = self._stored.between(max(start, self.start), min(stop, self.stop))
-        frame, number = np.asarray(rows["frame"]), np.asarray(rows["candidate"])
-        begins = (np.diff(frame, prepend=-1) != 0) | (np.diff(number, prepend=-1) != 0)
-        cell = np.cumsum(begins) - 1, numbered(rows["keypoint"], self.skeleton.keypoints)
-        firsts = rows.select(["score", "imported_track", "source", "network"]).take(np.flatnonzero(begins))
-
-        def spread(column: str, missing: Any) -> Any:
-            values = np.full((len(firsts), len(self.skeleton)), missing)
-            values[cell] = np.asarray(rows[column])
-            return values
-
+        span = max(start, self.start), min(stop, self.stop)
+        rows = StoredPoses(self._stored, *span, self.skeleton.keypoints, TABLE.schema.names, by="candidate")
         candidates = Candidates(
-            frame=frame[begins].astype(np.int64),
-            points=np.stack([spread("x", np.float32("nan")), spread("y", np.float32("nan"))], axis=-1),
-            confidence=spread("confidence", np.float32(0)),
-            score=np.array(firsts["score"]),
-            identity=numbered(firsts["imported_track"], self.track_names),
-            pinned=spread("pinned", False),
-            source=numbered(firsts["source"], _SOURCES).astype(np.int8),
-            network=np.array(firsts["network"]),
+            frame=rows.frame,
+            points=rows.points(),
+            confidence=rows.spread("confidence", np.float32(0)),
+            score=rows.each("score"),
+            identity=rows.each("imported_track", self.track_names),
+            pinned=rows.spread("pinned", False),
+            source=rows.each("source", SOURCES).astype(np.int8),
+            network=rows.each("network"),
         )
-        if self._arena is None:
-            return candidates, number[begins]
-        inside = self._arena.contains(np.nanmedian(candidates.points, axis=1))
-        return candidates[inside], number[begins][inside]
+        inside = self._arena.contains(np.nanmedian(candidates.points, axis=1)) if self._arena else slice(None)
+        return candidates[inside], rows.each("candidate")[inside]
 
 
 def _settings(clip: Clip) -> dict[str, Any]:

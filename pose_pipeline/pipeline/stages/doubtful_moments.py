@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pose_pipeline.algorithms.geometry import centres, lengths
-from pose_pipeline.lake.table import Column, Columns, Table, numbered
+from pose_pipeline.lake.table import Column, Columns, Table
+from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.poses import ORIGINS
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, StoredPoses, footage_of
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, footage_of
 
 REASONS = {
     "contact": "one track could well have continued as the other",
@@ -72,11 +73,11 @@ def _of_identity(work: Work, windows: list[tuple[int, int]], keypoints: tuple[st
     called: dict[int, int] = {}
     for start, stop in windows:
         rows = StoredPoses(stored, start, stop, keypoints, ["rival", "imported_track"])
-        rival = numbered(rows.table["rival"], stored.facts["track_names"])[rows.first_row]
+        rival = rows.each("rival", stored.facts["track_names"])
         for row in np.flatnonzero(rival >= 0):
             frame, pair = int(rows.frame[row]), sorted((int(rows.track[row]), int(rival[row])))
             yield _Moment(frame, frame, tuple(pair), "contact")
-        name = numbered(rows.table["imported_track"], file_names)[rows.first_row]
+        name = rows.each("imported_track", file_names)
         for track in np.unique(rows.track[name >= 0]).tolist():
             own = np.flatnonzero((rows.track == track) & (name >= 0))
             changes = np.diff(name[own], prepend=called.get(track, name[own[0]])) != 0

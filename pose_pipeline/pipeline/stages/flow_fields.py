@@ -1,7 +1,9 @@
 """Dense optical flow from each frame to the next."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,7 @@ TABLE = Table(
     ),
 )
 _FRAMES_PER_BATCH = 16
+_SPARE_BATCHES = 8
 
 
 def compute(work: Work) -> Iterator[Columns]:
@@ -33,10 +36,9 @@ def compute(work: Work) -> Iterator[Columns]:
     if work.clip.video is None:
         return
     from pose_pipeline.algorithms.flow import STEP_PX, FlowEstimator
-    from pose_pipeline.formats.video import read_frames
 
     settings = work.clip.settings.flow
-    frames = read_frames(work.clip.video)
+    frames = work.playback.frames(work.clip.video, "flow_fields", work.progress)
     first = next(frames)
     estimator = FlowEstimator(first.width, first.height, settings.cell_px, settings.skip_still)
     pairs = pairwise(estimator.shrink(frame.grey()) for frame in chain([first], frames))
@@ -51,11 +53,10 @@ def compute(work: Work) -> Iterator[Columns]:
         return [estimator.between(*pair).astype("<i2", copy=False).tobytes() for pair in batch]
 
     done = 0
-    for fields in map_ahead(fields_of, batched(pairs, _FRAMES_PER_BATCH), work.threads):
+    for fields in map_ahead(fields_of, batched(pairs, _FRAMES_PER_BATCH), work.threads, _SPARE_BATCHES):
         columns = {name: np.full(len(fields), value) for name, value in grid.items()}
         yield columns | {"frame": done + np.arange(len(fields)), "field": pa.array(fields, pa.binary())}
         done += len(fields)
-        work.progress("flow_fields", done, work.frame_count)
     work.facts.update(width=first.width, height=first.height, frame_count=done + 1)
 
 
@@ -66,13 +67,23 @@ class StoredFlow:
         self._stored = stored
 
     def window(self, start: int, stop: int) -> FlowFields:
-        rows = self._stored.between(start, stop)
-        if not len(rows):
+        """Filled a few megabytes at a time, since a window of large frames is the largest thing that a run holds."""
+        start, stop = max(start, 0), min(stop, self._stored.row_count)
+        if start >= stop:
             return FlowFields.empty()
-        grid = rows.drop_columns("field").slice(0, 1).to_pylist()[0]
-        steps = np.frombuffer(b"".join(field.as_buffer() for field in rows["field"]), "<i2")
-        shape = (len(rows), grid["grid_rows"], grid["grid_columns"], 2)
-        return FlowFields(steps.reshape(shape), grid["cell_px"], grid["step_px"], grid["frame"])
+        steps = np.empty((stop - start, self._grid["grid_rows"], self._grid["grid_columns"], 2), np.int16)
+        for rows in self._stored.batches_between(start, stop, ["field"]):
+            for frame, field in zip(rows["frame"].to_pylist(), rows["field"], strict=True):
+                steps[frame - start].ravel()[:] = np.frombuffer(field.as_buffer(), "<i2")
+        return FlowFields(steps, self._grid["cell_px"], self._grid["step_px"], start)
+
+    @property
+    def bytes_per_frame(self) -> int:
+        return 4 * self._grid["grid_rows"] * self._grid["grid_columns"] if self._stored.row_count else 0
+
+    @cached_property
+    def _grid(self) -> dict[str, Any]:
+        return dict(next(self._stored.batches(["cell_px", "step_px", "grid_columns", "grid_rows"])).to_pylist()[0])
 
 
 STAGE = Stage(

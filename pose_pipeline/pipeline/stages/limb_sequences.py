@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from pose_pipeline.algorithms.tracks import Detected, Rows
 from pose_pipeline.core.candidates import Source
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, TRACK, Column, Columns, Table, named
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, StoredPoses, chosen, footage_of, options_of
+from pose_pipeline.pipeline.stages.detections import SOURCES
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 TABLE = Table(
     "limb_sequences",
@@ -36,13 +39,10 @@ TABLE = Table(
         Column("pinned", "BOOLEAN", "Whether a person placed the child."),
     ),
 )
-_SOURCES = [source.name.lower() for source in Source]
 
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: those of `trajectories`."""
-    import pyarrow as pa
-
     from pose_pipeline.algorithms.footage import Scales
     from pose_pipeline.algorithms.limbs import choose_limbs
 
@@ -57,7 +57,7 @@ def compute(work: Work) -> Iterator[Columns]:
 
     for limbs in choose_limbs(footage, centroids, Scales(**stored.facts["scales"]), options_of(work.clip)):
         cells = KeypointRows(limbs)
-        columns = cells.columns(stored.facts["track_names"], keypoints)
+        columns = cells.columns(keypoints, stored.facts["track_names"])
         source, candidate, parent = cells.of(limbs.source), cells.of(limbs.candidate), parents[cells.keypoint]
         yield columns | {
             "parent": named(np.where(parent < 0, cells.keypoint, parent), keypoints),
@@ -66,7 +66,7 @@ def compute(work: Work) -> Iterator[Columns]:
             "parent_y": cells.of(limbs.starts[..., 1]),
             "child_x": columns["x"],
             "child_y": columns["y"],
-            "source": named(source, _SOURCES),
+            "source": named(source, SOURCES),
             "source_frame": columns["frame"] - (source == Source.PREVIOUS_FRAME) + (source == Source.NEXT_FRAME),
             "candidate": pa.array(candidate, mask=candidate < 0),
             "cost": cells.of(limbs.cost),

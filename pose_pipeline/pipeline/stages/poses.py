@@ -5,9 +5,10 @@ from functools import partial
 
 from pose_pipeline.algorithms.tracks import Origin
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.limb_sequences import stored_points
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, chosen, footage_of, options_of
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 TABLE = Table(
     "poses",
@@ -41,7 +42,7 @@ def compute(work: Work) -> Iterator[Columns]:
     detected = partial(stored_points, stored, footage.skeleton.keypoints)
     for poses in final_poses(footage, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):
         cells = KeypointRows(poses)
-        yield cells.columns(stored.facts["track_names"], footage.skeleton.keypoints) | {
+        yield cells.columns(footage.skeleton.keypoints, stored.facts["track_names"]) | {
             "time_s": footage.time_s[cells.of(poses.frame)],
             "origin": named(cells.of(poses.origin), ORIGINS),
         }

@@ -11,8 +11,9 @@ import numpy as np
 from pose_pipeline.algorithms.tracks import Trajectories
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, KeypointRows, chosen, footage_of, options_of
+from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 if TYPE_CHECKING:
     from pose_pipeline.algorithms.naming import Correction
@@ -53,7 +54,7 @@ def compute(work: Work) -> Iterator[Columns]:
         for rows in subjects.trajectories():
             rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
             cells = KeypointRows(rows := rows.sorted())
-            yield cells.columns(naming.names, footage.skeleton.keypoints) | {
+            yield cells.columns(footage.skeleton.keypoints, naming.names) | {
                 "support": cells.of(rows.support),
                 "imported_track": named(cells.of(rows.identity), file_names),
                 "rival": named(cells.of(rows.rival), naming.names),
