@@ -29,11 +29,12 @@ def update_study(folder: Path, names: list[str]) -> bool:
     from pose_pipeline.pipeline.views.script import write_views_script
 
     study = Study(folder)
-    with progress_bar() as progress:
-        plans = plan_study(study, progress=progress)
-    chosen = {key for name in names for key in study.keys_of(name)} or set(study.paths)
-    chosen -= set(moves(study, study.clips.values()).values())
-    due = [plan.key for plan in plans if plan.key in chosen and plan.state in ("incomplete", "failed")]
+    moved = set(moves(study, study.clips.values()).values())
+    chosen = [key for key in study.chosen(names) if key not in moved]
+    with progress_bar() as progress:  # New recordings are surely due, and their workers hash them side by side.
+        plans = plan_study(study, progress=progress, keys=filter(study.stamps.record, chosen))
+    settled = {plan.key for plan in plans if plan.state not in ("incomplete", "failed")}
+    due = [key for key in chosen if key not in settled]
     failed = _run_with_bars(study, due) if due else 0
 
     study = Study(folder) if due else study
@@ -44,7 +45,7 @@ def update_study(folder: Path, names: list[str]) -> bool:
         say(f"There are no recordings yet: put videos in {study.folder / 'recordings'}")
         return True
     write_views_script(study)
-    fresh = len(chosen.intersection(study.clips).difference(due))
+    fresh = len(settled.intersection(study.clips))
     counts = {
         "updated": len(due) - failed,
         "already fresh": fresh,

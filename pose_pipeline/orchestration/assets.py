@@ -6,8 +6,9 @@ and costs a fraction of the events that a step for each would.
 
 import base64
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -29,6 +30,8 @@ from pose_pipeline.pipeline.update import Outcome, describe, update_clip
 
 PROGRESS: ContextVar[Progress] = ContextVar("progress", default=silent)
 """Who hears of a step's progress, for a run that is executed in its caller's process."""
+OPEN_STUDY: ContextVar[Callable[[Path], Study]] = ContextVar("open_study", default=Study)
+"""How a step opens the study, which such a caller may have open already."""
 
 Event = dg.MaterializeResult[Any] | dg.AssetMaterialization | dg.AssetCheckResult
 
@@ -65,7 +68,7 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
         def tables(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]  # Dagster would take it for an output's type
             refuse_other_code(context)
             try:
-                study = Study(names.folder)
+                study = OPEN_STUDY.get()(names.folder)
                 with alive(study, context.run.run_id):
                     yield from _update(context, names, study)
             except UserError as error:
@@ -89,7 +92,7 @@ def _update(context: dg.AssetExecutionContext, names: Names, study: Study) -> It
     selected = {asset.path[-1] for asset in context.selected_asset_keys}
     checks = {check.name for check in context.selected_asset_check_keys}
     threads, errors = _threads(context), []
-    with libraries_limited_to(threads):
+    with libraries_limited_to(1):  # Stages share out their own work, in larger pieces than a library could.
         for outcome in update_clip(study, key, selected | ({"checks"} if checks else set()), threads, PROGRESS.get()):
             asset = names.asset(outcome.table)
             if outcome.error:

@@ -1,5 +1,6 @@
 """Executing a study's runs in this process, recorded in the instance that `ui` shows."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 
@@ -7,19 +8,24 @@ import dagster as dg
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress
-from pose_pipeline.orchestration.assets import PROGRESS
+from pose_pipeline.orchestration.assets import OPEN_STUDY, PROGRESS
 from pose_pipeline.orchestration.definitions import build_definitions
-from pose_pipeline.orchestration.instance import open_instance, prepare_home, spare_the_disk
+from pose_pipeline.orchestration.instance import open_instance, prepare_home
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import THREADS_TAG, Names
 from pose_pipeline.pipeline.study import Study
+
+_SHARE_FOR_LISTING = 0.02
+"""Of a worker's time."""
 
 
 class InProcessRuns:
     def __init__(self, folder: Path, progress: Progress) -> None:
         self._names = Names.of(folder, "")
+        self._study: Study | None = None
+        self._reopen_at = 0.0
         PROGRESS.set(progress)
-        spare_the_disk()
+        OPEN_STUDY.set(self._recent_study)
 
     def execute(self, key: str, threads: int) -> str | None:
         """Update one clip, and return why that failed, if it did."""
@@ -43,6 +49,14 @@ class InProcessRuns:
             each.user_failure_data.description if each.user_failure_data else str(each.error) for each in failures
         )
         return "\n".join(filter(None, stated)) or "its run failed; the Dagster UI has the log"
+
+    def _recent_study(self, folder: Path) -> Study:
+        """Listing every recording again for each clip would grow with the square of their number."""
+        if self._study is None or time.monotonic() > self._reopen_at:
+            started, self._study = time.monotonic(), Study(folder)
+            len(self._study.paths)  # It lists them on first use.
+            self._reopen_at = started + (time.monotonic() - started) / _SHARE_FOR_LISTING
+        return self._study
 
     @cached_property
     def _job(self) -> dg.JobDefinition:

@@ -1,13 +1,9 @@
 """The Dagster instance that `run` and `ui` share, kept inside the study."""
 
 import re
-import sqlite3
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
-import sqlalchemy
 import yaml
 
 from pose_pipeline.core.files import replacing
@@ -44,26 +40,3 @@ def prepare_home(study: Study) -> Path:
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
-
-
-def spare_the_disk() -> None:
-    """Make this process's SQLite writes cheap. Call it only in a process of our own.
-
-    Dagster opens and closes a database for each event, which waits for the disk three times; that is most of a short
-    clip's run. With one connection left open, closing the others costs nothing. A power cut can then lose the last
-    events of the run history, but cannot damage it.
-    """
-
-    @lru_cache(maxsize=8)
-    def hold_open(file: str) -> sqlite3.Connection:
-        held = sqlite3.connect(file, check_same_thread=False)
-        held.execute("PRAGMA schema_version").fetchall()
-        return held
-
-    @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
-    def on_connect(connection: Any, _: object) -> None:
-        if isinstance(connection, sqlite3.Connection) and connection.execute("PRAGMA journal_mode").fetchone() == (
-            "wal",
-        ):
-            connection.execute("PRAGMA synchronous = NORMAL")
-            hold_open(connection.execute("PRAGMA database_list").fetchone()[2])

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pose_pipeline.core.threads import cores
+from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.freshness.memo import signature
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import record_crash
 
@@ -23,15 +25,18 @@ ClipProgress = Callable[[str, str, int, int], None]
 def run_clips(study: Study, keys: Sequence[str], progress: ClipProgress) -> Iterator[tuple[str, str | None]]:
     """Update each clip in a Dagster run of its own, and yield its key and its error, if any, as each ends.
 
-    Runs are in other processes, so one that crashes, or is killed for its memory, fails its clip alone.
+    The largest go first. Runs are in other processes, so one that crashes, or is killed for its memory, fails its
+    clip alone.
     """
-    waiting = deque(keys)
+    sizes = {key: _size(study.clip(key)) for key in keys}
+    waiting, size_left = deque(sorted(keys, key=lambda key: -sizes[key])), sum(sizes.values())
     busy: dict[Connection, tuple[BaseProcess, str]] = {}
 
     def hand_out(pipe: Connection, process: BaseProcess) -> None:
-        threads = max(1, cores() // (len(busy) + len(waiting)))
-        busy[pipe] = process, waiting.popleft()
-        pipe.send((busy[pipe][1], threads))
+        key = waiting.popleft()
+        busy[pipe] = process, key
+        # Twice its share of the cores, so that it takes up those that other clips leave idle when they end.
+        pipe.send((key, min(max(2 * cores() * sizes[key] // size_left, 1), cores())))
 
     try:
         while waiting or busy:
@@ -43,17 +48,16 @@ def run_clips(study: Study, keys: Sequence[str], progress: ClipProgress) -> Iter
                 try:
                     finished, news = pipe.recv()
                 except (EOFError, ConnectionError):
-                    del busy[pipe]
                     process.join()
-                    message = f"its process ended with status {process.exitcode}; it may have run out of memory"
-                    record_crash(study, key, message)
-                    yield key, message
-                    continue
+                    finished = True
+                    news = f"its process ended with status {process.exitcode}; it may have run out of memory"
+                    record_crash(study, key, news)
                 if not finished:
                     progress(key, *news)
                     continue
                 del busy[pipe]
-                if waiting:
+                size_left -= sizes[key]
+                if waiting and process.is_alive():
                     hand_out(pipe, process)
                 else:
                     pipe.close()
@@ -61,6 +65,11 @@ def run_clips(study: Study, keys: Sequence[str], progress: ClipProgress) -> Iter
     finally:
         for process, _ in busy.values():
             process.kill()
+
+
+def _size(clip: Clip) -> int:
+    """A guess at how much work a clip is: the bytes of its recording."""
+    return 1 + sum(found.size for found in map(signature, clip.recording) if found)
 
 
 def _start_worker(folder: Path) -> tuple[Any, BaseProcess]:
@@ -75,6 +84,9 @@ def _start_worker(folder: Path) -> tuple[Any, BaseProcess]:
 def _serve(folder: Path, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends its workers.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    from pose_pipeline.orchestration.connections import keep_databases_open
+
+    keep_databases_open()
     from pose_pipeline.orchestration.in_process import InProcessRuns  # Only workers pay for importing Dagster.
 
     runs = InProcessRuns(folder, lambda *news: pipe.send((False, news)))

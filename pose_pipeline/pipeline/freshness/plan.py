@@ -3,7 +3,7 @@
 import gc
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,9 +61,11 @@ class ClipPlan:
         return self.state == "unchecked"
 
 
-def plan_study(study: Study, budget: Budget | None = None, progress: Progress = silent) -> list[ClipPlan]:
-    """Every clip's plan. With a `budget`, a clip whose files would take too long to compare is `unchecked`."""
-    plans, clips, bases = [], study.all_clips, Bases(study.lake)
+def plan_study(
+    study: Study, budget: Budget | None = None, progress: Progress = silent, keys: Iterable[str] | None = None
+) -> list[ClipPlan]:
+    """The plan of each clip, or of `keys`. With a `budget`, one whose files take too long to compare is `unchecked`."""
+    plans, clips, bases = [], [*map(study.clip, study.paths if keys is None else keys)], Bases(study.lake)
     with _without_cycle_collection():
         for done, clip in enumerate(clips):
             progress("Checking recordings", done, len(clips))
