@@ -1,6 +1,6 @@
 """Reading HDF5 files within limits, without running anything in them or following them to other files.
 
-Faults are `OSError` or `ValueError`, to which `poses.reading.reading` adds the file's name.
+Faults are `OSError` or `ValueError`, to which `naming_faults` adds the file's name.
 """
 
 import io

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.poses import nwb, pandas_hdf5, read_poses, sleap, sleap_analysis, spool
+from pose_pipeline.formats.poses import nwb, pandas_hdf5, read_poses, sleap_analysis, sleap_instances, spool
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spreadsheet import sheet
 
@@ -24,8 +24,8 @@ def use_small_blocks(patch, size):
         (sheet, "_BLOCK_CHARACTERS"),
         (pandas_hdf5, "_VALUES_PER_BLOCK"),
         (nwb, "_POINTS_PER_BLOCK"),
-        (sleap, "POINTS_PER_BLOCK"),
-        (sleap, "_INSTANCES_PER_SCAN"),
+        (sleap_instances, "POINTS_PER_BLOCK"),
+        (sleap_instances, "_INSTANCES_PER_SCAN"),
         (sleap_analysis, "POINTS_PER_BLOCK"),
         (sleap_analysis, "_MOST_POINTS_PER_READ"),
         (spool, "_MEMORY_BYTES"),

@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 import sleap_io as sio
 
+from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.export.clip import SOFTWARE, ClipPoses
-from pose_pipeline.formats.poses.sleap import to_sleap_skeleton
 
 _TABLES = ("frames", "instances", "pred_points")
 _PREDICTED = 1
@@ -58,6 +58,13 @@ def write_slp(path: Path, clip: ClipPoses) -> None:
                 instance_id_start=instance_start,
                 instance_id_end=instance_start + counts,
             )
+
+
+def to_sleap_skeleton(skeleton: Skeleton) -> sio.Skeleton:
+    nodes = sio.Skeleton(list(skeleton.keypoints), name="skeleton")
+    nodes.add_edges(list(skeleton.edges))
+    nodes.add_symmetries(list(skeleton.mirror_pairs))
+    return nodes
 
 
 def _growing(file: h5py.File, name: str) -> h5py.Dataset:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from pose_pipeline.formats.export.clip import ORIGINS, SOFTWARE, ClipPoses
-from pose_pipeline.formats.poses.deeplabcut_table import AXES, IMAGE_SIDES_MARK
+from pose_pipeline.formats.poses.deeplabcut_table import IMAGE_SIDES_MARK, header_levels
 from pose_pipeline.formats.spreadsheet.cells import as_text
 
 
@@ -38,10 +38,9 @@ def write_deeplabcut_csv(path: Path, clip: ClipPoses) -> None:
     """A row for each frame, with empty cells for missing points. One track gets the single-animal layout."""
     individuals = clip.track_names if len(clip.track_names) > 1 else ()
     scorer = SOFTWARE + IMAGE_SIDES_MARK * (clip.skeleton.sides == "image")
-    levels = {"scorer": [scorer], "individuals": individuals, "bodyparts": clip.skeleton.keypoints, "coords": AXES}
-    labels = product(*filter(None, levels.values()))
+    levels = header_levels(scorer, individuals, clip.skeleton.keypoints)
     with path.open("wb") as file:
-        _write_header(file, zip([level for level, names in levels.items() if names], *labels, strict=True))
+        _write_header(file, zip(levels, *product(*levels.values()), strict=True))
         for window in clip.windows():
             values = window.dense(len(individuals) or 1)
             _write_columns(file, [np.array(window.frames), *values.reshape(len(values), -1).T])

@@ -15,8 +15,7 @@ from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.poses import pandas_hdf5
-from pose_pipeline.formats.poses.deeplabcut_table import AXES
-from pose_pipeline.formats.poses.sleap import to_sleap_skeleton
+from pose_pipeline.formats.poses.deeplabcut_table import header_levels
 
 _SCORER = "labeller"
 
@@ -76,6 +75,8 @@ def write_labelling_project(
 def _write_sleap(folder: Path, videos: Iterable[list[_Still]], skeleton: Skeleton) -> Path:
     import sleap_io as sio
 
+    from pose_pipeline.formats.export.sleap import to_sleap_skeleton
+
     nodes = to_sleap_skeleton(skeleton)
     labels = sio.Labels(skeletons=[nodes])
     for stills in videos:
@@ -128,13 +129,13 @@ def _write_guesses(folder: Path, stills: list[_Still], individuals: list[str], k
     values = np.full((len(stills), max(len(individuals), 1), len(keypoints), 3), np.nan)
     for row, still in zip(values, stills, strict=True):
         row[: len(still.poses), :, :2], row[: len(still.poses), :, 2] = still.poses, 1
-    levels = {"scorer": [_SCORER], "individuals": individuals, "bodyparts": keypoints, "coords": list(AXES)}
+    levels = header_levels(_SCORER, individuals, keypoints)
     pandas_hdf5.write_frame(
         stills[0].path.with_name("machinelabels-iter0.h5"),
         values.reshape(len(stills), -1),
         [still.path.relative_to(folder).parts for still in stills],
-        list(product(*filter(None, levels.values()))),
-        [level for level, names in levels.items() if names],
+        list(product(*levels.values())),
+        list(levels),
     )
 
 

@@ -18,7 +18,7 @@ from pose_pipeline.formats.decoders.frame import check_frame_size, to_8_bits, wh
 from pose_pipeline.formats.decoders.images import decode_image, read_image
 from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.locating import locate, require
-from pose_pipeline.formats.poses.reading import reading
+from pose_pipeline.formats.poses.reading import naming_faults
 from pose_pipeline.formats.poses.sleap import read_project
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 
@@ -80,7 +80,7 @@ def _embedded_source(path: Path, dataset: str) -> _Source:
 
 
 def _embedded_image(path: Path, dataset: str, place: int) -> Image:
-    with reading(path, "SLEAP"), hdf5.opened(path) as file:
+    with naming_faults(path, "SLEAP"), hdf5.opened(path) as file:
         stored = file[dataset]
         if stored.ndim == 4:
             check_frame_size(path, *stored.shape[1:3])

@@ -1,7 +1,7 @@
 """DeepLabCut's table, as CSV or HDF5: what its columns mean, and its rows a block at a time."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -62,6 +62,12 @@ def open_table(path: Path) -> Table:
     with hdf5.opened(path) as file:
         columns = pandas_hdf5.read_columns(pandas_hdf5.find_frame(file))
     return _table(path, columns, partial(pandas_hdf5.read_blocks, path))
+
+
+def header_levels(scorer: str, individuals: Sequence[str], keypoints: Sequence[str]) -> dict[str, Sequence[str]]:
+    """For writing one: the names in each header row, whose product is the columns. One animal has no `individuals`."""
+    levels = {"scorer": [scorer], "individuals": individuals, "bodyparts": keypoints, "coords": AXES}
+    return {level: names for level, names in levels.items() if names}
 
 
 def is_coords_row(names: list[str]) -> bool:

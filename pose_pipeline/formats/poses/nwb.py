@@ -57,7 +57,8 @@ def read_nwb(path: Path) -> PoseFile:
         keypoints = tuple(dict.fromkeys(one.keypoint for one in series))
         image_sides = IMAGE_SIDES_NOTE in "".join(_texts(estimates[0], "description"))
         edges = _edges(estimates[0], {name: keypoints.index(one.keypoint) for name, one in by_name[0].items()})
-        times = np.unique(np.concatenate(list({id(one.times): one.times for one in series}.values())))
+        clocks = {id(one.times): one.times for one in series}  # most are one array
+        times = np.unique(np.concatenate(list(clocks.values())))
         frame, fps, timestamps = _frames(times, skips_frames=_texts(estimates[0], "source_software") == ["SLEAP"])
         if len({(one.track, one.keypoint) for one in series}) < len(series):
             raise UserError(f"{path}: it holds several estimates of one subject; keep one in a file")
@@ -135,8 +136,7 @@ def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series
     times: Floats = np.empty(0)
     for name in sorted(groups, key=lambda name: order.get(name, len(order))):
         group = groups[name]
-        data = group["data"]
-        if _LENGTH_UNIT.fullmatch(unit := hdf5.text(data.attrs.get("unit", "")).lower()):
+        if _LENGTH_UNIT.fullmatch(unit := hdf5.text(group["data"].attrs.get("unit", "")).lower()):
             raise UserError(f"{path}: {name} is in {unit}; positions must be in pixels of the video")
         if not np.array_equal(own := _times(path, group), times):  # series nearly always share one clock
             times = own

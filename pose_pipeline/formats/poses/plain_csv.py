@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pose_pipeline.core.arrays import Ints
+from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.poses.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, checked_candidates
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pose_pipeline.formats.spreadsheet.sheet import Sheet
 
 COLUMNS = ("frame", "keypoint", "x", "y")
+_MEASURED = ("x", "y", "confidence")
 
 
 def is_plain_csv(sample: Sample) -> bool:
@@ -36,7 +37,7 @@ def read_plain_csv(path: Path) -> PoseFile:
 
     layout, spool = read_layout(path, COLUMNS), Spool()
     names: dict[str, dict[str, int]] = defaultdict(dict)
-    for sheet in read_blocks(layout, measured=("x", "y", "confidence")):
+    for sheet in read_blocks(layout, _MEASURED):
         spool.add(_checked_rows(sheet, names))
         check_counts(path, 0, len(names["keypoint"]))
     if not spool.row_count:
@@ -50,8 +51,8 @@ def read_plain_csv(path: Path) -> PoseFile:
             continue
         pose, first = _group(rows["frame"], rows["track"], rows["instance"])
         check_counts(path, len(first), len(keypoints))
-        place = pose * len(keypoints) + rows["keypoint"]
-        given = np.bincount(place, minlength=len(first) * len(keypoints)).reshape(len(first), -1)
+        shape, place = (len(first), len(keypoints)), pose * len(keypoints) + rows["keypoint"]
+        given = np.bincount(place, minlength=len(first) * len(keypoints)).reshape(shape)
         if given.max() > 1:
             repeat = _first_repeat(place, rows["row"])
             cause = f"a second {keypoints[rows['keypoint'][repeat]]} in one pose"
@@ -59,10 +60,7 @@ def read_plain_csv(path: Path) -> PoseFile:
         # Two names that one pose has both of are two keypoints.
         if misspelt := [pair for pair in misspelt if not given[:, pair].all(axis=1).any()]:
             np.minimum.at(first_rows, rows["keypoint"], rows["row"])
-        values = np.full((3, given.size), np.nan, np.float32)
-        for axis, column in enumerate(("x", "y", "confidence")):
-            values[axis, place] = rows[column]
-        x, y, confidence = values.reshape(3, *given.shape)
+        x, y, confidence = (_spread(rows[column], place, shape) for column in _MEASURED)
         points = np.stack([x, y], axis=-1)
         series.add(checked_candidates(path, points, rows["frame"][first], confidence, identity=rows["track"][first]))
     for later, earlier in misspelt:
@@ -87,7 +85,7 @@ def _checked_rows(sheet: "Sheet", names: dict[str, dict[str, int]]) -> Columns:
     ):
         if wrong.any():
             raise sheet.error(wrong.argmax(), complaint)
-    optional_codes("sides")
+    optional_codes("sides")  # only its names matter
     return {
         "frame": frame,
         "row": np.arange(sheet.rows_above, sheet.rows_above + len(sheet), dtype=np.int32),
@@ -113,6 +111,13 @@ def _group(*keys: Ints) -> tuple[Ints, Ints]:
     group = np.empty(len(order), np.int64)
     group[order] = np.cumsum(starts) - 1
     return group, order[starts]
+
+
+def _spread(values: Floats, place: Ints, shape: tuple[int, int]) -> Floats:
+    """An array with each of `values` at its flat `place`, and NaN elsewhere."""
+    spread = np.full(shape, np.nan, np.float32)
+    spread.ravel()[place] = values
+    return spread
 
 
 def _first_repeat(place: Ints, row: Ints) -> int:

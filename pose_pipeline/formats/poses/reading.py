@@ -52,12 +52,12 @@ def is_pose_file(path: Path) -> bool:
 
 def read_poses(path: Path) -> PoseFile:
     """It goes through the whole file, so that any fault shows now. Only JSON is held in memory to do so."""
-    with reading(path, "pose"):
+    with naming_faults(path, "pose"):
         sample = Sample(path)
         known = _format_of(sample)
         if known is None:
             raise UserError(f"{path}: {_why_unknown(sample)}")
-    with reading(path, known.name):
+    with naming_faults(path, known.name):
         poses = known.read(path)
     if not all(0 <= end < len(poses.skeleton) for edge in poses.skeleton.edges for end in edge):
         raise UserError(f"{path}: its skeleton links a keypoint that it does not have")
@@ -69,7 +69,7 @@ def read_video_labels(path: Path) -> PoseFile:
 
     Of a file that mixes a person's poses with predictions, it keeps the person's.
     """
-    with reading(path, "label"):
+    with naming_faults(path, "label"):
         sample = Sample(path)
         if deeplabcut.is_table(sample) and not deeplabcut.is_predictions(sample):
             return deeplabcut.read_labelled_frames(path)
@@ -82,7 +82,7 @@ def read_video_labels(path: Path) -> PoseFile:
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
+def naming_faults(path: Path, kind: str) -> Iterator[None]:
     """Refuses too large a file, and reports one whose structure is not what its `kind` promises."""
     try:
         size = path.stat().st_size
