@@ -23,7 +23,8 @@ def prepare_home(study: Study) -> Path:
         "concurrency": {"runs": {"max_concurrent_runs": cores()}},
         "python_logs": {"python_log_level": "WARNING"},
         "run_monitoring": {"enabled": True},
-        "run_queue": {"max_user_code_failure_retries": 3},  # A laptop that slept finds its code server gone.
+        # A short clip is done well within the usual 5 s. A laptop that slept finds its code server gone.
+        "run_queue": {"dequeue_interval_seconds": 1, "max_user_code_failure_retries": 3},
         "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
         # Capturing a step's output starts helper processes for every clip, and the steps print nothing.
         "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
