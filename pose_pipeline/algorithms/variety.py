@@ -14,10 +14,15 @@ _COMPONENTS = 24
 _ROUNDS = 10
 
 
-def sample_evenly(items: Iterable[Item], least: int, describe: Callable[[Item], Result]) -> list[Result]:
-    """Descriptions of `least` to twice as many evenly spaced items, from one pass over a stream of unknown length."""
+def sample_evenly(
+    items: Iterable[Item], least: int, describe: Callable[[Item], Result], expected: int = 0
+) -> list[Result]:
+    """Descriptions of `least` to twice as many evenly spaced items, from one pass over a stream.
+
+    Where it is known to have at least `expected` items, fewer are described only to be dropped.
+    """
     kept: list[Result] = []
-    spacing = 1
+    spacing = max(expected // least, 1)
     for index, item in enumerate(items):
         if index % spacing == 0:
             kept.append(describe(item))

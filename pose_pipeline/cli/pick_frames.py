@@ -51,8 +51,8 @@ def pick_frames(
         if unsure or model:
             if keypoints is not None:
                 raise UserError("--keypoints has no effect with a detector, which has its own")
-            skeleton = _detector(filmed[0], model).skeleton
-            detectors = (_detector(clip, model, skeleton) for clip in filmed)
+            detectors = _detectors(filmed, model)
+            skeleton = detectors[0].skeleton
             frames = unsure_frames(filmed, count, detectors, expected, progress)
         else:
             skeleton = _named(PLACEHOLDERS if keypoints is None else keypoints)
@@ -72,16 +72,20 @@ def _named(keypoints: str) -> Skeleton:
     return Skeleton(names)
 
 
-def _detector(clip: "Clip", model: str | None, skeleton: Skeleton | None = None) -> "Detector":
+def _detectors(clips: "list[Clip]", model: str | None) -> "list[Detector]":
+    """One for each clip. Clips with the same settings share one."""
     from pose_pipeline.detectors.loading import load_model
     from pose_pipeline.detectors.options import resolve_model
     from pose_pipeline.pipeline.detector import build_detector
 
     if model:
-        return load_model(resolve_model(model, Path()))
-    if not clip.settings.detector.from_pixels:
-        raise UserError(f"recordings/{clip.path}: pose.yaml names no detector for it; give one with --model")
-    detector = build_detector(clip, threads=1)
-    if skeleton is not None and detector.skeleton.keypoints != skeleton.keypoints:
-        raise UserError(f"recordings/{clip.path}: its detector has other keypoints than the rest; pick from it alone")
-    return detector
+        return [load_model(resolve_model(model, Path()))] * len(clips)
+    built: dict[int, Detector] = {}
+    for clip in clips:
+        if not clip.settings.detector.from_pixels:
+            raise UserError(f"recordings/{clip.path}: pose.yaml names no detector for it; give one with --model")
+        if id(clip.settings) not in built:
+            built[id(clip.settings)] = build_detector(clip, threads=1)
+        if len({detector.skeleton.keypoints for detector in built.values()}) > 1:
+            raise UserError(f"recordings/{clip.path}: its detector has other keypoints; pick from it alone")
+    return [built[id(clip.settings)] for clip in clips]

@@ -7,6 +7,9 @@ from typing import Annotated
 
 import typer
 
+from pose_pipeline.cli.shared import say
+from pose_pipeline.core.threads import cores, map_ahead
+
 
 def predict(
     model: Annotated[str, typer.Argument(help="A model file, or the name of a bundled model.")],
@@ -31,9 +34,11 @@ def predict(
     detector = load_model(resolve_model(model, Path()), DetectorOptions(enlarge=enlarge))
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(["image", "instance", "keypoint", "x", "y", "confidence"])
-    for image in images:
-        subjects = subjects_in(detector, read_image(image))
+    found = map_ahead(lambda image: subjects_in(detector, read_image(image)), images, cores())
+    for image, subjects in zip(images, found, strict=True):
         subjects = subjects[(subjects.score >= min_score) | (subjects.rank == 0)]
+        if not len(subjects):
+            say(f"note: no subject was found in {image}")
         for instance, keypoint in np.argwhere(np.isfinite(subjects.points[..., 0])):
             (x, y), confidence = subjects.points[instance, keypoint], subjects.confidence[instance, keypoint]
             name = detector.skeleton.keypoints[keypoint]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ import numpy as np
 from pose_pipeline.algorithms.variety import representatives, sample_evenly
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.progress import Progress
+from pose_pipeline.core.threads import cores, map_ahead
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.detectors.subjects import subjects_in
 from pose_pipeline.formats.labels.new_project import PickedFrame
 from pose_pipeline.formats.video import Frame, read_frames
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.span import INSIDE, about_as_many_frames, placed_frames
 
 SAMPLES_PER_PICK = 8
 FEWEST_SAMPLES = 150
@@ -37,17 +40,21 @@ class _Sample:
 def varied_frames(clips: Sequence[Clip], count: int, progress: Progress) -> Iterator[PickedFrame]:
     """Frames that differ from each other, shared evenly among the clips."""
     shares = np.diff(np.linspace(0, count, len(clips) + 1).round()).astype(int)
-    for clip, share in zip(clips, shares.tolist(), strict=True):
-        if share:
-            samples = _samples(clip, max(share * SAMPLES_PER_PICK, FEWEST_SAMPLES), None, 0, progress)
-            yield from _with_pixels(_most_varied(samples, share), progress)
+    shared = [(clip, share) for clip, share in zip(clips, shares.tolist(), strict=True) if share]
+
+    def pick(job: tuple[Clip, int]) -> list[_Sample]:
+        clip, share = job
+        return _most_varied(_samples(clip, max(share * SAMPLES_PER_PICK, FEWEST_SAMPLES), None, 0, progress), share)
+
+    for picked in map_ahead(pick, shared, cores()):
+        yield from _with_pixels(picked, progress)
 
 
 def unsure_frames(
-    clips: Sequence[Clip], count: int, detectors: Iterator[Detector], subjects: Sequence[int], progress: Progress
+    clips: Sequence[Clip], count: int, detectors: Sequence[Detector], subjects: Sequence[int], progress: Progress
 ) -> Iterator[PickedFrame]:
     """Varied frames among those in which each clip's detector is least sure of that clip's number of `subjects`."""
-    least = max(count * SAMPLES_PER_PICK, FEWEST_SAMPLES) // len(clips) + SAMPLES_PER_PICK
+    least = max(count * SAMPLES_PER_PICK, FEWEST_SAMPLES) // len(clips) + 2
     samples = [
         sample
         for clip, detector, expected in zip(clips, detectors, subjects, strict=True)
@@ -63,20 +70,17 @@ def unsure_frames(
 
 
 def _samples(clip: Clip, least: int, detector: Detector | None, subjects: int, progress: Progress) -> list[_Sample]:
-    return sample_evenly(_analysed(clip, progress), least, partial(_describe, clip, detector, subjects))
+    placed = enumerate(placed_frames(clip))
+    first = next(placed)
+    expected = about_as_many_frames(clip, first[1][1])
 
+    def analysed() -> Iterator[tuple[int, Frame]]:
+        for index, (place, frame) in chain([first], placed):
+            progress(f"Looking through {clip.path}", index, frame.nominal_count)
+            if place == INSIDE:
+                yield index, frame
 
-def _analysed(clip: Clip, progress: Progress) -> Iterator[tuple[int, Frame]]:
-    assert clip.video
-    metadata = clip.metadata
-    for index, frame in enumerate(read_frames(clip.video)):
-        progress(f"Looking through {clip.path}", index, 0)
-        fps = metadata.fps or (clip.settings.video.fps if frame.time_s is None else None)
-        time_s = index / fps if fps else frame.time_s
-        if time_s is not None and time_s >= (metadata.end_s or np.inf):
-            return
-        if time_s is None or time_s >= (metadata.start_s or 0):
-            yield index, frame
+    return sample_evenly(analysed(), least, partial(_describe, clip, detector, subjects), expected)
 
 
 def _describe(clip: Clip, detector: Detector | None, subjects: int, numbered: tuple[int, Frame]) -> _Sample:
@@ -97,7 +101,7 @@ def _most_varied(samples: list[_Sample], count: int) -> list[_Sample]:
 def _with_pixels(samples: list[_Sample], progress: Progress) -> Iterator[PickedFrame]:
     for video in dict.fromkeys(sample.video for sample in samples):
         wanted = {sample.frame: sample.poses for sample in samples if sample.video == video}
-        for index, frame in zip(range(max(wanted) + 1), read_frames(video), strict=False):
+        for index, frame in zip(range(max(wanted) + 1), read_frames(video, cores()), strict=False):
             if index in wanted:
                 progress(f"Saving frames of {video.name}", index, max(wanted))
                 yield PickedFrame(video, index, frame.rgb(), wanted[index])

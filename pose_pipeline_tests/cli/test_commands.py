@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image as Pillow
 
 from pose_pipeline.demo.study import ACCURACY
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, update
@@ -103,3 +104,10 @@ def test_a_broken_sql_file_is_named_and_spares_the_other_views(study):
     (study / "sql" / "bad.sql").write_text("SELECT nope FROM poses")
     assert "bad.sql: Binder Error" in command("run", cwd=study).stderr
     assert (study / "lake" / "views.sql").read_text().rstrip().endswith("SELECT nope FROM poses\n;")
+
+
+def test_predict_says_when_an_image_has_no_subject(tmp_path):
+    Pillow.new("RGB", (24, 24)).save(tmp_path / "tiny.png")
+    result = command("predict", "upper-body", "tiny.png", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "image,instance,keypoint,x,y,confidence\n")
+    assert "no subject was found in tiny.png" in result.stderr

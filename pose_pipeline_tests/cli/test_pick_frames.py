@@ -9,6 +9,7 @@ from pose_pipeline.algorithms.variety import representatives, sample_evenly
 from pose_pipeline.cli.pick_frames import pick_frames
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.video import read_image, write_video
+from pose_pipeline_tests.studies import rows, update
 
 
 @pytest.fixture
@@ -39,6 +40,15 @@ def test_only_the_named_clips_analysed_frames_are_picked(folder):
     assert len(sleap_io.load_slp(str(folder / "out/labels.slp")).suggestions) == 2
 
 
+def test_a_rounded_timestamp_is_in_the_span_as_it_is_for_run(tmp_path):
+    write_video(tmp_path / "recordings/a.mp4", (np.full((48, 64), 20 * i, np.uint8) for i in range(9)), 30)
+    (tmp_path / "metadata.csv").write_text("path,start_s,end_s\na.mp4,0.067,0.167\n")
+    pick_frames(study=tmp_path)
+    update(tmp_path, "frames")
+    picked = sorted((int(path.stem.removeprefix("img")),) for path in tmp_path.glob("labelling/labeled-data/a/*.png"))
+    assert picked == rows(tmp_path, "SELECT frame FROM frames WHERE analysed ORDER BY frame") == [(2,), (3,), (4,)]
+
+
 def test_mistakes_are_named(folder):
     for options, message in (
         ({"unsure": True}, "names no detector"),
@@ -47,11 +57,14 @@ def test_mistakes_are_named(folder):
     ):
         with pytest.raises(UserError, match=message):
             pick_frames(study=folder, **options)
+    (folder / "metadata.csv").write_text("path,start_s\nb.mp4,60\n")
+    with pytest.raises(UserError, match=r"no frame of b\.mp4"):
+        pick_frames(study=folder)
 
 
-@given(st.integers(0, 500), st.integers(1, 20))
-def test_samples_are_evenly_spaced_and_reach_the_end(length, least):
-    kept = sample_evenly(range(length), least, int)
+@given(st.integers(0, 500), st.integers(1, 20), st.sampled_from([0, 0.3, 1]))
+def test_samples_are_evenly_spaced_and_reach_the_end(length, least, known):
+    kept = sample_evenly(range(length), least, int, int(known * length))
     assert min(least, length) <= len(kept) < 2 * least
     assert kept == list(range(0, length, kept[1] if len(kept) > 1 else max(length, 1)))
 

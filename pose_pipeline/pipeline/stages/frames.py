@@ -11,6 +11,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 from pose_pipeline.lake.table import FRAME, TIME, Column, Columns, Table
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.span import AFTER, INSIDE, place_in_span, stated_fps
 from pose_pipeline.pipeline.stage import Stage, Work
 
 TABLE = Table(
@@ -23,26 +24,24 @@ TABLE = Table(
         Column("analysed", "BOOLEAN", "Whether the frame is at or after `start_s`, and before `end_s`."),
     ),
 )
-_EARLY_FRAMES = 0.1
-"""Containers round their timestamps, so a frame this much early is on time."""
 
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: `width` and `height` (None if unknown), `frame_count`, `fps`, and the `analysed` [start, stop) frames."""
-    clip, metadata = work.clip, work.clip.metadata
+    clip = work.clip
     if work.previous:  # Only the rate or the span changed, which needs no decoding.
         file_time_s, facts = np.asarray(work.previous.read(["file_time_s"])[0]), work.previous.facts
     else:
-        file_time_s, facts = _scan_video(work) if clip.video else _scan_pose_files(clip)
+        file_time_s, facts = work.playback.timeline(clip.video, work.progress) if clip.video else _scan_pose_files(clip)
     count = len(file_time_s)
     has_clock = not np.isnan(file_time_s).any()
-    fps = metadata.fps or (None if has_clock else clip.settings.video.fps)
+    fps = stated_fps(clip, has_clock)
     if not fps and not has_clock:
         raise UserError(f"recordings/{clip.path}: it has no frame rate; give `fps` in metadata.csv or under `video:`")
     time_s = np.arange(count) / fps if fps else file_time_s
     fps = fps or ((count - 1) / time_s[-1] if count > 1 else facts["nominal_fps"])
     fps = float(fps or 1)
-    start, stop = np.searchsorted(time_s + _EARLY_FRAMES / fps, [metadata.start_s or 0, metadata.end_s or np.inf])
+    start, stop = np.searchsorted(place_in_span(clip, time_s, fps), [INSIDE, AFTER])
     if start == stop:
         raise UserError(
             f"metadata.csv: no frame of {clip.path} lies from start_s to end_s; its last is at {time_s[-1]:.2f} s"
@@ -50,18 +49,6 @@ def compute(work: Work) -> Iterator[Columns]:
     work.facts.update(facts, frame_count=count, fps=fps, analysed=[int(start), int(stop)])
     frame = np.arange(count)
     yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": (frame >= start) & (frame < stop)}
-
-
-def _scan_video(work: Work) -> tuple[Floats, dict[str, Any]]:
-    from pose_pipeline.formats.video import read_frames
-
-    assert work.clip.video
-    times = []
-    for frame in read_frames(work.clip.video):
-        times.append(frame.time_s)
-        if len(times) % 256 == 0:
-            work.progress("frames", len(times), 0)
-    return np.array(times, float), {"width": frame.width, "height": frame.height, "nominal_fps": frame.nominal_fps}
 
 
 def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
@@ -78,8 +65,10 @@ def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
 def _settings(clip: Clip) -> dict[str, Any]:
     metadata = clip.metadata
     may_lack_clock = PurePosixPath(clip.path).suffix.lower() not in VIDEO_SUFFIXES
-    fps = metadata.fps or (clip.settings.video.fps if may_lack_clock else None)
+    fps = stated_fps(clip, not may_lack_clock)
     return {"fps": fps, "start_s": metadata.start_s, "end_s": metadata.end_s}
 
 
-STAGE = Stage(TABLE, 1, compute, settings=_settings, files=lambda clip: {"recording": clip.recording})
+STAGE = Stage(
+    TABLE, 1, compute, helped_by=("flow_fields",), settings=_settings, files=lambda clip: {"recording": clip.recording}
+)
