@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pose_pipeline.core.arrays import Bools, Floats, Image
+from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.lake.table import numbered
+from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.views.settings import px_per_mm
-from pose_pipeline.report import charts
+from pose_pipeline.report import time_charts
 from pose_pipeline.report.html import jpeg_uri
-from pose_pipeline.report.scene import Scene, colour, rgb
+from pose_pipeline.report.palette import colour, rgb
+from pose_pipeline.report.scene import Scene
 
 _PICTURE_PX = 640
 _OCCUPANCY_CELLS = 96
@@ -25,9 +27,20 @@ class Excerpt:
     chart: bytes
 
 
+@dataclass(frozen=True)
 class ClipPictures:
-    """Each picture is made when the page asks for it, so only one clip's are held at a time."""
+    trajectories: str
+    occupancy: str
+    speeds: bytes
+    excerpt: Excerpt
 
+
+def clip_pictures(scene: Scene) -> ClipPictures:
+    artist = _Artist(scene)
+    return ClipPictures(artist.trajectories(), artist.occupancy(), artist.speeds(), artist.excerpt())
+
+
+class _Artist:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         rows = scene.open("centres").read(["frame", "time_s", "track", "x", "y", "duration_s", "step_px", "step_s"])
@@ -52,14 +65,15 @@ class ClipPictures:
         columns, rows = self._scene.fitted(_OCCUPANCY_CELLS)
         (width, height), (x, y) = self._size, self._places.T
         cells = np.histogram2d(y, x, (rows, columns), [(0, height), (0, width)], weights=self._centres["duration_s"])[0]
-        spent = cv2.resize(cv2.GaussianBlur(cells, (0, 0), 1.3), self._size, interpolation=cv2.INTER_CUBIC)
+        spent = cv2.resize(
+            cv2.GaussianBlur(cells.astype(np.float32), (0, 0), 1.3), self._size, interpolation=cv2.INTER_CUBIC
+        )
         # One long rest would leave everywhere else dark, so the brightest colour is for the top of the visited places.
         visited = spent[spent > spent.max() / 1000]
         level = np.sqrt(np.clip(spent / (np.quantile(visited, 0.985) if len(visited) else 1), 0, 1))
-        heat = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-        cover = np.clip(0.7 + level, 0, 1)[..., None]
-        blended: Image = (self._backdrop * (1 - cover) + heat * cover).astype(np.uint8)
-        return jpeg_uri(blended)
+        heat = cv2.cvtColor(cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
+        cover = np.clip(0.7 + level, 0, 1).astype(np.float32)
+        return jpeg_uri(np.asarray(cv2.blendLinear(self._backdrop, heat, 1 - cover, cover), np.uint8))
 
     def speeds(self) -> bytes:
         """A long clip's are averaged over short stretches."""
@@ -74,7 +88,7 @@ class ClipPictures:
             )
             with np.errstate(invalid="ignore"):
                 lines[track] = time_s / count, step_px / step_s / (scale or 1)
-        return charts.traces(lines, f"speed ({'mm' if scale else 'px'}/s)")
+        return time_charts.traces(lines, f"speed ({'mm' if scale else 'px'}/s)")
 
     def excerpt(self) -> Excerpt:
         """The stretch, track and keypoint with the most repairs: the hardest test of the result."""
@@ -86,34 +100,30 @@ class ClipPictures:
         )
         stretch, track = divmod(int(cells[np.bincount(cell, weight).argmax()]), len(scene.tracks))
         start = stretch * _EXCERPT_FRAMES
-        keypoints = scene.open("skeletons").read(["keypoint"])[0].to_pylist()
-        final, marked = self._final(start, track, keypoints)
+        final, marked = self._final(start, track)
         keypoint = int((marked.sum(axis=0) + 1e-3 * np.isfinite(final[..., 0]).sum(axis=0)).argmax())
         time_s = np.asarray(scene.open("frames").between(start, start + _EXCERPT_FRAMES, ["time_s"])["time_s"])
         shown = np.s_[: len(time_s), keypoint]
-        raw = self._raw(start, final, keypoints)
-        chart = charts.raw_and_final(time_s, raw[shown], final[shown], marked[shown], track)
-        return Excerpt(scene.tracks[track], keypoints[keypoint], chart)
+        raw = self._raw(start, final)
+        chart = time_charts.raw_and_final(time_s, raw[shown], final[shown], marked[shown], track)
+        return Excerpt(scene.tracks[track], scene.keypoints[keypoint], chart)
 
-    def _final(self, start: int, track: int, keypoints: list[str]) -> tuple[Floats, Bools]:
+    def _final(self, start: int, track: int) -> tuple[Floats, Bools]:
         """(T, K, 2) points, and which of the (T, K) are repaired or filled."""
-        rows = self._scene.open("poses").between(start, start + _EXCERPT_FRAMES)
-        rows = rows.filter(numbered(rows["track"], self._scene.tracks) == track)
-        points = np.full((_EXCERPT_FRAMES, len(keypoints), 2), np.nan)
+        poses = self._scene.poses(start, start + _EXCERPT_FRAMES)
+        own = poses[poses.track == track]
+        points = np.full((_EXCERPT_FRAMES, *own.points.shape[1:]), np.nan)
         marked = np.zeros(points.shape[:2], bool)
-        cell = np.asarray(rows["frame"]) - start, numbered(rows["keypoint"], keypoints)
-        points[cell], marked[cell] = np.stack([rows["x"], rows["y"]], -1), numbered(rows["origin"], ["detected"]) < 0
+        points[own.frame - start], marked[own.frame - start] = own.points, own.origins > 0
         return points, marked
 
-    def _raw(self, start: int, final: Floats, keypoints: list[str]) -> Floats:
+    def _raw(self, start: int, final: Floats) -> Floats:
         """(T, K, 2): in each frame, the detector's best pose among those that lie on this subject."""
-        rows = self._scene.open("detections").between(start, start + _EXCERPT_FRAMES)
-        rows = rows.filter(numbered(rows["source"], ["detector"]) == 0)
-        poses, pose = np.unique(np.stack([rows["frame"], rows["candidate"]], -1), axis=0, return_inverse=True)
-        points = np.full((len(poses), *final.shape[1:]), np.nan)
-        points[pose, numbered(rows["keypoint"], keypoints)] = np.stack([rows["x"], rows["y"]], axis=-1)
-        frame = poses[:, 0] - start
-        apart = np.ma.masked_invalid(np.linalg.norm(points - final[frame], axis=-1)).min(axis=1).filled(np.inf)
+        stored, keypoints = self._scene.open("detections"), self._scene.keypoints
+        rows = StoredPoses(stored, start, start + _EXCERPT_FRAMES, keypoints, ["x", "y", "source"], by="candidate")
+        detected = rows.each("source", ["detector"]) == 0
+        frame, points = rows.frame[detected] - start, rows.points()[detected]
+        apart = np.fmin.reduce(np.linalg.norm(points - final[frame], axis=-1), axis=1)
         extent = np.nanmax(np.linalg.norm(final - final[:, :1], axis=-1), initial=20)
         raw = np.full(final.shape, np.nan)
         for each in np.flatnonzero(apart < extent / 4)[::-1]:

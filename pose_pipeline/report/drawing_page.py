@@ -11,7 +11,8 @@ from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.settings.analysis import ELSEWHERE
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.report.html import jpeg_uri, write_page
-from pose_pipeline.report.scene import COLOURS, first_picture
+from pose_pipeline.report.palette import COLOURS
+from pose_pipeline.report.scene import first_picture
 
 MOST_RECORDINGS = 40
 _LONGEST_PX = 1280

@@ -14,7 +14,7 @@ from pose_pipeline.formats.spreadsheet.cells import column_name
 from pose_pipeline.pipeline.freshness.memo import fingerprint
 from pose_pipeline.pipeline.recordings.metadata import MEANINGFUL
 from pose_pipeline.pipeline.settings.analysis import ELSEWHERE
-from pose_pipeline.report import charts
+from pose_pipeline.report import group_charts
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -45,7 +45,7 @@ class Group:
 
     @property
     def interval(self) -> float | None:
-        return charts.interval(self.values)
+        return group_charts.interval(self.values)
 
 
 @dataclass(frozen=True)
@@ -98,5 +98,7 @@ def comparisons(connection: "DuckDBPyConnection", factor: str, clips: Sequence[s
                     for level in levels
                     for values, recordings in [by_level.get(level, ([], 0))]
                 ]
-                chart = charts.comparison({group.level: group.values for group in groups}, label.format(unit=unit))
+                chart = group_charts.comparison(
+                    {group.level: group.values for group in groups}, label.format(unit=unit)
+                )
                 yield Comparison(factor, title.format(zone=zone), groups, chart)

@@ -1,6 +1,8 @@
 """Pages that need nothing but themselves: templates that escape all text, and pictures as data."""
 
 import base64
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -15,11 +17,21 @@ def svg_uri(svg: bytes) -> str:
 
 
 def jpeg_uri(picture: Image, quality: int = 80) -> str:
-    encoded = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return "data:image/jpeg;base64," + base64.b64encode(encoded.tobytes()).decode()
 
 
 def write_page(file: Path, template: str, **content: object) -> None:
+    with replacing(file) as partial:
+        _templates().get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
+
+
+def rendered(template: str, **content: object) -> str:
+    return _templates().get_template(template).render(content)
+
+
+@cache
+def _templates() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "pages"),
         autoescape=True,
@@ -27,9 +39,12 @@ def write_page(file: Path, template: str, **content: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(figure=_figure, percent=_percent, svg=svg_uri)
-    with replacing(file) as partial:
-        pages.get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
+    pages.filters.update(figure=_figure, percent=_percent, points=_points, svg=svg_uri)
+    return pages
+
+
+def _points(points: Iterable[Sequence[float]]) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
 
 
 def _figure(value: float | None) -> str:

@@ -1,42 +1,43 @@
-"""One clip as the pictures need it: its size, a frame to draw on, and a colour for each track."""
+"""One clip as the pictures need it: its size, its tracks and their poses, and a frame to draw on."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.arrays import Bools, Floats, Image, Ints
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.video import read_frames
 from pose_pipeline.lake.store import Lake, StoredTable
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.keypoint_rows import StoredPoses
+from pose_pipeline.pipeline.span import INSIDE, placed_frames
 
-COLOURS = ("#e69f00", "#3b9fe0", "#00a878", "#d6629f", "#d9480f", "#8a6fdf", "#a8b400", "#00b5c4")
-"""Told apart with any colour vision, as far as eight can be, and visible on white and on black."""
-MARKED = "#ff2d55"
-"""The colour of repaired and filled points."""
-BLANK_GREY = 40
+BLANK = np.full((2, 2, 3), 40, np.uint8)
+"""The picture where there is no video."""
+ORIGINS = ("detected", "repaired", "filled")
 _FRAMES_SKIPPED = 300
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
-
-
-def rgb(hexadecimal: str) -> tuple[int, ...]:
-    return tuple(bytes.fromhex(hexadecimal[1:]))
 
 
 def first_picture(clip: Clip) -> Image:
     """An RGB frame from the start of the analysis, or from some seconds in if that starts later."""
-    assert clip.video
-    for frame in islice(read_frames(clip.video), _FRAMES_SKIPPED):
-        if (frame.time_s or 0) >= (clip.metadata.start_s or 0):
-            break
-    return frame.rgb()
+    placed = enumerate(placed_frames(clip))
+    return next(frame for index, (place, frame) in placed if place == INSIDE or index == _FRAMES_SKIPPED).rgb()
+
+
+@dataclass(frozen=True)
+class Poses:
+    frame: Ints
+    track: Ints
+    """(N,) indices into `Scene.tracks`."""
+    points: Floats
+    """(N, K, 2), NaN where a keypoint is missing."""
+    origins: Ints
+    """(N, K) indices into `ORIGINS`; -1 where it is missing."""
+
+    def __getitem__(self, rows: slice | Ints | Bools) -> "Poses":
+        return Poses(self.frame[rows], self.track[rows], self.points[rows], self.origins[rows])
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,20 @@ class Scene:
         return self.open("track_metrics").read(["track"])[0].to_pylist()
 
     @cached_property
+    def keypoints(self) -> list[str]:
+        return self.open("skeletons").read(["keypoint"])[0].to_pylist()
+
+    def poses(self, start: int, stop: int) -> Poses:
+        """Those of frames `start` up to `stop`, in order of frame."""
+        rows = StoredPoses(self._stored_poses, start, stop, self.keypoints, ["x", "y", "origin"])
+        poses = Poses(rows.frame, rows.each("track", self.tracks), rows.points(), rows.spread("origin", -1, ORIGINS))
+        return poses[np.argsort(poses.frame, kind="stable")]
+
+    @cached_property
+    def _stored_poses(self) -> StoredTable:
+        return self.open("poses")
+
+    @cached_property
     def size(self) -> tuple[int, int]:
         """Width and height; for poses that came without a video, enough to hold them."""
         if self.facts["width"]:
@@ -74,4 +89,4 @@ class Scene:
         with suppress(UserError):
             if self.clip.video:
                 return first_picture(self.clip)
-        return np.full((2, 2, 3), BLANK_GREY, np.uint8)
+        return BLANK

@@ -1,6 +1,5 @@
 """The report: one page for the study, its figures as files, and an overlay video for each clip."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,19 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.core.threads import cores, map_ahead
 from pose_pipeline.pipeline.stages.doubtful_moments import REASONS
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.views.connection import open_study
 from pose_pipeline.pipeline.views.settings import px_per_mm
-from pose_pipeline.report import charts, groups
-from pose_pipeline.report.clip_pictures import ClipPictures
+from pose_pipeline.report import groups
+from pose_pipeline.report.clip_pictures import clip_pictures
 from pose_pipeline.report.html import write_page
 from pose_pipeline.report.overlay import update_overlay
-from pose_pipeline.report.scene import MARKED, Scene, colour
+from pose_pipeline.report.palette import MARKED, colour
+from pose_pipeline.report.scene import Scene
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_THREADS = min(cores(), 8)
 _BY_CLIP = {
     "quality": "FROM clip_quality JOIN (SELECT clip, duration_s FROM clips) USING (clip)",
     "status": "FROM clip_status",
@@ -43,7 +45,7 @@ def write_report(
 ) -> list[str]:
     """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns why any video could not be made."""
     opened = open_study(study)
-    with opened.connection as connection, charts.styled():
+    with opened.connection as connection:
         tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
         scenes = {key: Scene(study.clip(key), opened.snapshot.lake) for key in keys if tables["tracks"][key]}
         if not any(tables["quality"][key] for key in keys):
@@ -60,9 +62,11 @@ def write_report(
         ]
 
         def pictured() -> Iterator[dict[str, Any]]:
-            for done, clip in enumerate(clips):
+            """Pictures are made as the page gets to them, so only a few clips' are held at a time."""
+            made = map_ahead(lambda clip: clip["scene"] and clip_pictures(clip["scene"]), clips, _THREADS)
+            for done, (clip, pictures) in enumerate(zip(clips, made, strict=True)):
                 progress("Drawing clips", done, len(clips))
-                yield clip | {"pictures": clip["scene"] and ClipPictures(clip["scene"])}
+                yield clip | {"pictures": pictures}
 
         write_page(
             folder / "index.html",
@@ -98,13 +102,13 @@ def _write_figures(folder: Path, compared: Sequence[groups.Comparison]) -> None:
 def _write_videos(scenes: Sequence[Scene], folder: Path, progress: Progress) -> dict[str, str]:
     def write(scene: Scene) -> str | None:
         try:
-            update_overlay(scene, folder / f"{scene.clip.key}.mp4")
+            update_overlay(scene, folder / f"{scene.clip.key}.mp4", max(_THREADS // len(scenes), 1))
         except UserError as error:
             return str(error)
         return None
 
     problems = {}
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    pool = ThreadPoolExecutor(_THREADS)
     try:
         progress("Drawing videos", 0, len(scenes))
         for done, (scene, problem) in enumerate(zip(scenes, pool.map(write, scenes), strict=True), 1):

@@ -1,0 +1,94 @@
+"""Drawing skeletons, names and zones on a frame."""
+
+import cv2
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats, Image, Ints
+from pose_pipeline.lake.table import numbered
+from pose_pipeline.report.palette import MARKED, colour, rgb
+from pose_pipeline.report.scene import ORIGINS, Poses, Scene
+
+_SIDE_PX = (480, 1280)
+"""The video's longer side is the recording's, but no less and no more than these."""
+_SHIFT = 4
+"""OpenCV draws at positions in units of 2 ** -_SHIFT pixels."""
+_WHITE, _DARK = (255, 255, 255), (20, 20, 20)
+_WEIGHT = 500
+
+
+class Painter:
+    def __init__(self, scene: Scene) -> None:
+        parents = numbered(scene.open("skeletons").read(["parent"])[0], scene.keypoints)
+        self._limbs = np.stack([parents, np.arange(len(parents))], axis=-1)[parents >= 0]
+        self._size = scene.fitted(int(np.clip(max(scene.size), *_SIDE_PX)))
+        self._scale = np.divide(self._size, scene.size)
+        self._unit = max(max(self._size) / 720, 1)
+        self._line, self._text_px = round(self._unit + 0.3), round(12 * self._unit)
+        self._tracks, self._font = scene.tracks, cv2.FontFace("sans")
+        self._fixed = self._fixed_layer(scene)
+
+    def paint(self, picture: Image, poses: Poses, clock: str) -> Image:
+        canvas = np.asarray(cv2.resize(picture, self._size), np.uint8)
+        bar = canvas[-round(24 * self._unit) :]
+        cv2.convertScaleAbs(bar, bar, 0.45)
+        where, cover, ink = self._fixed
+        pixels = canvas.reshape(-1, 3)
+        pixels[where] = pixels[where] * (1 - cover) + ink
+        # The names go first, so that none hides another subject's points.
+        for track, points in zip(poses.track, poses.points, strict=True):
+            self._tag(canvas, self._tracks[track], points, 1.5, rgb(colour(track)))
+        for track, points, origins in zip(poses.track, poses.points, poses.origins, strict=True):
+            self._pose(canvas, track, points, origins)
+        self._text(canvas, clock, 8 * self._unit, self._size[1] - 8 * self._unit, _WHITE)
+        return canvas
+
+    def _pose(self, canvas: Image, track: int, points: Floats, origins: Ints) -> None:
+        seen, shade = origins >= 0, rgb(colour(track))
+        places = self._placed(np.where(seen[:, None], points, 0))
+        limbs = list(places[self._limbs[seen[self._limbs].all(axis=1)]])
+        cv2.polylines(canvas, limbs, False, shade, self._line, cv2.LINE_AA, _SHIFT)
+        for place, origin in zip(places[seen].tolist(), origins[seen].tolist(), strict=True):
+            self._point(canvas, place, ORIGINS[origin], shade)
+
+    def _point(self, canvas: Image, place: list[int], origin: str, shade: tuple[int, ...]) -> None:
+        radius = round(2.2 * self._unit * 2**_SHIFT)
+        if origin != "filled":
+            cv2.circle(canvas, place, radius, shade, cv2.FILLED, cv2.LINE_AA, _SHIFT)
+        if origin != "detected":
+            cv2.circle(canvas, place, radius * 5 // 2, rgb(MARKED), self._line, cv2.LINE_AA, _SHIFT)
+
+    def _fixed_layer(self, scene: Scene) -> tuple[Ints, Floats, Floats]:
+        """The outlines and the key, drawn once: the pixels that they touch, how much they cover each, and their ink."""
+        settings, (width, height), unit = scene.clip.settings, self._size, self._unit
+        layers = [np.full((height, width, 3), level, np.uint8) for level in (0, 255)]
+        for canvas in layers:
+            for name, shape in [*settings.zones.items(), *([("", settings.arena)] if settings.arena else [])]:
+                outline = self._placed(shape.outline)
+                cv2.polylines(canvas, [outline], True, _DARK, 2, cv2.LINE_AA, _SHIFT)
+                cv2.polylines(canvas, [outline], True, _WHITE, 1, cv2.LINE_AA, _SHIFT)
+                if name:
+                    self._tag(canvas, name, shape.outline, -0.35, _WHITE)
+            for origin, x in (("repaired", width - 140 * unit), ("filled", width - 58 * unit)):
+                self._point(canvas, [int(x) << _SHIFT, int(height - 12 * unit) << _SHIFT], origin, _WHITE)
+                self._text(canvas, origin, x + 11 * unit, height - 8 * unit, _WHITE)
+        on_black, on_white = (layer.reshape(-1, 3).astype(np.float32) for layer in layers)
+        cover = 1 - (on_white - on_black) / 255
+        where = np.flatnonzero(cover.any(axis=1))
+        return where, cover[where], on_black[where]
+
+    def _tag(self, canvas: Image, name: str, points: Floats, raised: float, fill: tuple[int, ...]) -> None:
+        """A name on a plate, `raised` text heights above the top of `points`."""
+        size, pad = self._text_px, round(3 * self._unit)
+        x, y = self._placed(np.array([np.nanmean(points[:, 0]), np.nanmin(points[:, 1])])) / 2**_SHIFT
+        width = cv2.getTextSize(self._size, name, (0, 0), self._font, size, _WEIGHT)[2]
+        left, base = round(x - width / 2), max(round(y - raised * size), size)
+        cv2.rectangle(canvas, (left - pad, base - size), (left + width + pad, base + pad), fill, cv2.FILLED)
+        self._text(canvas, name, left, base, _DARK)
+
+    def _text(self, canvas: Image, text: str, x: float, y: float, ink: tuple[int, ...]) -> None:
+        cv2.putText(canvas, text, (round(x), round(y)), ink, self._font, self._text_px, _WEIGHT)
+
+    def _placed(self, points: Floats) -> Ints:
+        """Points of the recording as OpenCV's fixed-point positions on the canvas."""
+        scaled = np.clip((points + 0.5) * self._scale - 0.5, -8000, 8000)
+        return np.rint(scaled * 2**_SHIFT).astype(np.int32)
