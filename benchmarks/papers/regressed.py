@@ -16,7 +16,7 @@ from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.detectors.cascade.detector import MERGE_RADIUS, load
-from pose_pipeline.detectors.cascade.train import as_ellipses, train
+from pose_pipeline.detectors.cascade.training import as_ellipses, train
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.reading import read_labelled_set

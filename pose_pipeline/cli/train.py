@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 METHODS = {
     "learned": ("pose_pipeline.detectors.learned.training", {"backbone", "effort", "turns"}),
     "parts": ("pose_pipeline.detectors.parts.training.trainer", {"negatives"}),
-    "cascade": ("pose_pipeline.detectors.cascade.train", {"negatives", "ellipse"}),
+    "cascade": ("pose_pipeline.detectors.cascade.training", {"negatives", "ellipse"}),
 }
 """Each method's module, with `train(labelled, *, progress, **options) -> ModelFile`, and the options it takes."""
 
@@ -109,7 +109,7 @@ def _read(labels: Path, ellipse: str | None) -> "LabelledSet":
     labelled = read_labelled_set(labels)
     if ellipse is None:
         return labelled
-    from pose_pipeline.detectors.cascade.train import as_ellipses
+    from pose_pipeline.detectors.cascade.training import as_ellipses
 
     return as_ellipses(labelled, [name.strip() for name in ellipse.split(",")])
 

@@ -16,7 +16,7 @@ METHODS = {
 """For each `train --method`, the module with `load(model: ModelFile, options) -> Detector`."""
 
 FOREIGN = {
-    ".onnx": "pose_pipeline.detectors.onnx_detector",
+    ".onnx": "pose_pipeline.detectors.onnx.detector",
     ".mat": "pose_pipeline.detectors.parts.released",
 }
 """For each suffix of other tools' models, the module with `load(path: Path, options) -> Detector`."""

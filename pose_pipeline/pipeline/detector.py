@@ -33,8 +33,8 @@ def build_detector(clip: Clip, threads: int) -> "Detector":
 
         return load_model(model, options)
 
-    from pose_pipeline.detectors.onnx_detector import OnnxDetector
-    from pose_pipeline.detectors.onnx_network import HeatmapNetwork, NetworkFormat
+    from pose_pipeline.detectors.onnx.detector import OnnxDetector
+    from pose_pipeline.detectors.onnx.network import HeatmapNetwork, NetworkFormat
 
     skeleton = clip.settings.skeleton.apply(Skeleton(settings.onnx.keypoints))
     form = NetworkFormat(**settings.onnx.model_dump(exclude={"keypoints", "limb_px"}))

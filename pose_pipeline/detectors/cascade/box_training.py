@@ -7,9 +7,10 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.boxes import DIAMETER_PX, WINDOW_CELLS, WINDOW_PX, BoxDetector, describe
-from pose_pipeline.detectors.cascade.patches import Picture
-from pose_pipeline.detectors.cascade.shapes import Complexes, fit_boxes, to_complex
+from pose_pipeline.detectors.cascade.patches import cut
+from pose_pipeline.detectors.cascade.shapes import fit_boxes, to_complex
 from pose_pipeline.detectors.cascade.subjects import Subjects
+from pose_pipeline.detectors.views import Complexes, Picture, View
 
 POSITIVES = 2400
 MINING_ROUNDS = 3
@@ -53,9 +54,9 @@ def _positives(subjects: Subjects, random: np.random.Generator) -> tuple[Floats,
     """Windows on subjects, and (N, directions) labels: 1 for the nearest direction, 0 beside it, −1 further round."""
     windows, angles = [], []
     for picture, view, shape in subjects.views(POSITIVES, DIAMETER_PX, 0.02, random):
-        shift, zoom = complex(*random.normal(0, SHIFT_PX, 2)) * (view.gain + view.skew), np.exp(random.normal(0, 0.04))
-        view = view._replace(centre=view.centre + shift, gain=view.gain * zoom, skew=view.skew * zoom)
-        windows.append(describe(picture.cut(view, WINDOW_PX)).ravel())
+        shift, zoom = complex(*random.normal(0, SHIFT_PX, 2)) * (view.step + view.skew), np.exp(random.normal(0, 0.04))
+        view = View(view.origin + shift, view.step * zoom, view.skew * zoom)
+        windows.append(describe(cut(picture, view, WINDOW_PX)).ravel())
         angles.append(np.angle(fit_boxes(subjects.mean, shape[None])[1][0]))
     step = 2 * np.pi / subjects.directions
     steps_away = abs(np.angle(np.exp(1j * (np.array(angles) - step * np.arange(subjects.directions))))) / step
@@ -70,7 +71,7 @@ def _hardest(
     centres, gains = fit_boxes(subjects.mean, shapes)
     diameters = np.where(gains != 0, abs(gains), np.median(abs(subjects.gain)))
     windows, hardness = [], []
-    for cells, margins, places, diameter in detector.levels(Picture(image).grey):
+    for cells, margins, places, diameter in detector.levels(Picture(image, grey=True).halved(0)):
         near = (abs(places.ravel() - centres) < CLEARANCE * diameters) & (
             abs(np.log2(diameter / diameters)) < OCTAVES_OFF
         )

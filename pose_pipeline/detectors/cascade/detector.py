@@ -19,11 +19,12 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.detectors.cascade.boxes import BoxDetector
 from pose_pipeline.detectors.cascade.ferns import Ferns
-from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, Picture, View
+from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
 from pose_pipeline.detectors.cascade.regression import Cascade, Probes
-from pose_pipeline.detectors.cascade.shapes import Complexes, Ellipses, Landmarks, fit_boxes, to_points
+from pose_pipeline.detectors.cascade.shapes import Ellipses, Landmarks, fit_boxes
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
+from pose_pipeline.detectors.views import Complexes, Picture, View, as_pairs
 
 CANDIDATES = 200
 LEAST_MARGIN = -0.5
@@ -46,8 +47,8 @@ class CascadeDetector:
     threads: int = 1
 
     def detect(self, image: Image) -> Candidates:
-        picture = Picture(image)
-        boxes = self.boxes.find(picture.grey, LEAST_MARGIN, self.candidates)
+        picture = Picture(image, grey=True)
+        boxes = self.boxes.find(picture.halved(0), LEAST_MARGIN, self.candidates)
         if not len(boxes.margin):
             return Candidates.empty(len(self.skeleton))
         centre = boxes.centre[:, None]
@@ -58,13 +59,13 @@ class CascadeDetector:
         best = boxes.margin[(abs(centre - boxes.centre) < SAME_SUBJECT * abs(boxes.gain)).argmax(axis=1)]
         belief = 1 / (1 + np.exp(-best / SUBJECT_SPREAD))
         weight = belief * np.exp((boxes.margin - best) / BOX_SPREAD)
-        found = [Candidates.of(to_points(shapes), confidence=belief[:, None], score=weight) for shapes in results]
+        found = [Candidates.of(as_pairs(shapes), confidence=belief[:, None], score=weight) for shapes in results]
         return Candidates.concatenate(found)[: self.candidates]
 
     def _regress(self, picture: Picture, centre: Complexes, gain: Complexes) -> Complexes:
         """(N, K) shapes in the picture, from the mean shape in each of (N, 1) boxes."""
         zoom = np.abs(gain) / SUBJECT_PX
-        patches = np.array([picture.patch(View(*box)) for box in np.hstack([centre, zoom]).tolist()])
+        patches = np.array([patch(picture, View(*box)) for box in np.hstack([centre, zoom]).tolist()])
         starts = (PATCH_CENTRE + gain / zoom * self.cascade.mean).astype(np.complex64)
         return centre + zoom * (self.cascade.refine(patches, starts) - PATCH_CENTRE)
 

@@ -1,12 +1,12 @@
 """Square cuts of a picture around its subjects, all at one size."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Image
-from pose_pipeline.detectors.cascade.shapes import Complexes
+from pose_pipeline.detectors.views import Picture, View
 
 SUBJECT_PX = 80
 """The diameter of a subject in its patch."""
@@ -14,45 +14,14 @@ PATCH_PX = 2 * SUBJECT_PX
 PATCH_CENTRE = (PATCH_PX - 1) / 2 * (1 + 1j)
 
 
-class View(NamedTuple):
-    """An affine map: the offset z from the middle of a cut shows the point `centre + gain * z + skew * conj(z)`."""
-
-    centre: complex
-    gain: complex
-    skew: complex = 0
-
-    def offsets(self, points: Complexes) -> Complexes:
-        """The z of each of the picture's points."""
-        moved = points - self.centre
-        return (np.conj(self.gain) * moved - self.skew * moved.conj()) / (abs(self.gain) ** 2 - abs(self.skew) ** 2)
+def cut(picture: Picture, view: View, side: int) -> Image:
+    """A square with the view's origin in its middle."""
+    across, down = view.step + view.skew, 1j * (view.step - view.skew)
+    from_corner = replace(view, origin=view.origin - (across + down) * (side - 1) / 2)
+    halvings = max(round(np.log2(abs(view.step) + abs(view.skew))), 0)
+    return picture.warped(from_corner, (side, side), halvings, cv2.BORDER_REPLICATE)
 
 
-class Picture:
-    """A grey picture that can be cut at any scale without aliasing."""
-
-    def __init__(self, image: Image) -> None:
-        self._octaves = [image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)]
-
-    @property
-    def grey(self) -> Image:
-        return np.asarray(self._octaves[0], np.uint8)
-
-    def cut(self, view: View, side: int) -> Image:
-        centre, gain, skew = view
-        octave = max(round(np.log2(abs(gain) + abs(skew))), 0)
-        while len(self._octaves) <= octave:
-            self._octaves.append(cv2.pyrDown(self._octaves[-1]))
-        across, down = gain + skew, 1j * (gain - skew)
-        columns = np.array([across, down, centre - (across + down) * (side - 1) / 2]) / 2**octave
-        square = cv2.warpAffine(
-            self._octaves[octave],
-            np.array([columns.real, columns.imag], np.float64),
-            (side, side),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return np.asarray(square, np.uint8)
-
-    def patch(self, view: View) -> Image:
-        """A `cut` for the regression. It is blurred a little, since that reads single pixels."""
-        return np.asarray(cv2.GaussianBlur(self.cut(view, PATCH_PX), (3, 3), 0), np.uint8)
+def patch(picture: Picture, view: View) -> Image:
+    """A `cut` for the regression. It is blurred a little, since that reads single pixels."""
+    return np.asarray(cv2.GaussianBlur(cut(picture, view, PATCH_PX), (3, 3), 0), np.uint8)

@@ -9,7 +9,8 @@ from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.ferns import Ferns, fit_ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_PX
-from pose_pipeline.detectors.cascade.shapes import Complexes, Form, fit_boxes
+from pose_pipeline.detectors.cascade.shapes import Form, fit_boxes
+from pose_pipeline.detectors.views import Complexes
 
 STAGES = 60
 FERNS_PER_STAGE = 40

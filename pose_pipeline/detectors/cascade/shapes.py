@@ -4,15 +4,13 @@ A box is a centre and a gain: it puts the mean shape, whose diameter is 1, at `c
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pose_pipeline.algorithms.ellipses import ellipses_of, points_of
 from pose_pipeline.core.arrays import Floats, Ints
-
-Complexes = NDArray[np.complexfloating[Any, Any]]
+from pose_pipeline.detectors.views import Complexes, as_complex, as_pairs
 
 ALIGNMENT_ROUNDS = 5
 SYMMETRY_TOLERANCE = 0.02
@@ -20,11 +18,7 @@ SYMMETRY_TOLERANCE = 0.02
 
 
 def to_complex(points: Floats) -> Complexes:
-    return (points[..., 0] + 1j * points[..., 1]).astype(np.complex64)
-
-
-def to_points(shapes: Complexes) -> Floats:
-    return np.stack([shapes.real, shapes.imag], axis=-1)
+    return as_complex(points).astype(np.complex64)
 
 
 def fit_boxes(mean: Complexes, shapes: Complexes) -> tuple[Complexes, Complexes]:
@@ -84,7 +78,7 @@ class Landmarks:
 
     def step(self, shapes: Complexes, targets: Complexes) -> Floats:
         offsets = (targets - shapes) / fit_boxes(self.mean, shapes)[1]
-        return to_points(offsets).reshape(len(shapes), -1) @ self.basis.T
+        return as_pairs(offsets).reshape(len(shapes), -1) @ self.basis.T
 
     def moved(self, shapes: Complexes, steps: Floats) -> Complexes:
         offsets = to_complex((steps @ self.basis).reshape(*shapes.shape, 2))
@@ -98,15 +92,15 @@ class Ellipses:
     """Roughly how many body lengths the outline moves for a unit of each parameter."""
 
     def step(self, shapes: Complexes, targets: Complexes) -> Floats:
-        current = ellipses_of(to_points(shapes))
-        step = ellipses_of(to_points(targets)) - current
-        step[:, :2] = to_points(to_complex(step) / self._axis(current))
+        current = ellipses_of(as_pairs(shapes))
+        step = ellipses_of(as_pairs(targets)) - current
+        step[:, :2] = as_pairs(to_complex(step) / self._axis(current))
         step[:, 2] = np.angle(np.exp(1j * step[:, 2]))
         return step * self.WEIGHTS
 
     def moved(self, shapes: Complexes, steps: Floats) -> Complexes:
-        current, step = ellipses_of(to_points(shapes)), steps / self.WEIGHTS
-        step[:, :2] = to_points(to_complex(step) * self._axis(current))
+        current, step = ellipses_of(as_pairs(shapes)), steps / self.WEIGHTS
+        step[:, :2] = as_pairs(to_complex(step) * self._axis(current))
         return to_complex(points_of(current + step))
 
     @staticmethod

@@ -9,8 +9,8 @@ from pose_pipeline.algorithms.ellipses import is_ellipse, points_of
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
-from pose_pipeline.detectors.cascade.patches import Picture, View
-from pose_pipeline.detectors.cascade.shapes import Complexes, fit_boxes, mean_shape, mirror_order, to_complex
+from pose_pipeline.detectors.cascade.shapes import fit_boxes, mean_shape, mirror_order, to_complex
+from pose_pipeline.detectors.views import Complexes, Picture, View
 
 FEWEST_SUBJECTS = 5
 DIRECTIONS = 12
@@ -77,7 +77,7 @@ class Subjects:
         """
         chosen = np.sort(np.resize(random.permutation(len(self.shapes)), count))
         for image in np.unique(self.image_of[chosen]):
-            picture = Picture(self.images[image].load())
+            picture = Picture(self.images[image].load(), grey=True)
             for turn, subject in enumerate(chosen[self.image_of[chosen] == image]):
                 angle = random.normal(0, UPRIGHT_TILT) if self.directions == 1 else random.uniform(0, 2 * np.pi)
                 gain = abs(self.gain[subject]) / diameter_px * np.exp(1j * angle)
@@ -86,4 +86,4 @@ class Subjects:
                 if self.mirrored is not None and (turn + image) % 2:
                     gain, skew, shape = -skew, -gain, shape[self.mirrored]
                 view = View(self.centre[subject], gain, skew)
-                yield picture, view, view.offsets(shape)
+                yield picture, view, view.to_crop(shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.detectors.learned.views import Complexes, Shape, View, as_complex, as_pairs
+from pose_pipeline.detectors.views import Complexes, Shape, View, as_complex, as_pairs
 
 CLOSE_UP_LENGTH_PX = 128
 LONGEST_CLOSE_UP_PX = 300

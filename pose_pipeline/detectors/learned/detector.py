@@ -19,13 +19,13 @@ from pose_pipeline.detectors.learned.following import follow
 from pose_pipeline.detectors.learned.looking import PEAK_RADIUS_CELLS, Look, Looker
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE
 from pose_pipeline.detectors.learned.model import LearnedModel
-from pose_pipeline.detectors.learned.views import as_complex, as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
 from pose_pipeline.detectors.parts.maps import ScoreMaps
 from pose_pipeline.detectors.parts.nbest import n_best
 from pose_pipeline.detectors.parts.tree import PartTree
+from pose_pipeline.detectors.views import as_complex, as_pairs
 
 UNDISPUTED = 0.95
 SHARP_CONFIDENCE = 0.6  # clutter that passes for a subject has vaguer keypoints than this
@@ -55,7 +55,8 @@ class LearnedDetector:
         return self._joined([self._poses(look, 1) for look in self._search(image)])
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
-        for frame, (looks, following) in enumerate(pairwise(chain(follow(self._looker, images, flow), [[]]))):
+        followed = follow(self._looker, images, flow, self.options.threads)
+        for frame, (looks, following) in enumerate(pairwise(chain(followed, [[]]))):
             successors = following if self.options.esip else []
             yield self._joined([self._poses(look, CANDIDATES_PER_SUBJECT, (successors, flow, frame)) for look in looks])
 

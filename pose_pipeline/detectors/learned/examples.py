@@ -10,7 +10,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.detectors.learned.body import Body, Placement
 from pose_pipeline.detectors.learned.finding import Finder
-from pose_pipeline.detectors.learned.views import Complexes, Picture, Shape, View
+from pose_pipeline.detectors.views import Complexes, Picture, Shape, View
 
 FINDER_CROP = (128, 128)
 EMPTY_SHARE = 0.18

@@ -12,7 +12,7 @@ from pose_pipeline.detectors.heatmaps import centre_of_mass
 from pose_pipeline.detectors.learned.body import Body, Placement
 from pose_pipeline.detectors.learned.head import Pass, Weights
 from pose_pipeline.detectors.learned.maps import FINDER_STRIDE, finder_gains
-from pose_pipeline.detectors.learned.views import Picture, View, as_complex
+from pose_pipeline.detectors.views import Picture, View, as_complex
 
 LARGEST_OVERVIEW_PIXELS = 4608**2
 

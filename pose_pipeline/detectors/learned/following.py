@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,12 +12,12 @@ from pose_pipeline.core.flow import FlowFields, FlowSource
 from pose_pipeline.detectors.learned.body import Placement
 from pose_pipeline.detectors.learned.finding import Hint
 from pose_pipeline.detectors.learned.looking import SURE_PRESENCE, Look, Looker
-from pose_pipeline.detectors.learned.views import Picture, as_complex, as_pairs
+from pose_pipeline.detectors.views import Picture, as_complex, as_pairs
 
 SEARCH_EVERY = 10
 
 
-def follow(looker: Looker, images: Iterable[Image], flow: FlowSource) -> Iterator[list[Look]]:
+def follow(looker: Looker, images: Iterable[Image], flow: FlowSource, threads: int = 1) -> Iterator[list[Look]]:
     """The looks at every frame's subjects.
 
     The first frame is searched, then every tenth, and any in which a subject is lost. Whoever a search finds is also
@@ -24,22 +25,23 @@ def follow(looker: Looker, images: Iterable[Image], flow: FlowSource) -> Iterato
     """
     start = 0
     before: list[Look] = []
-    for run, last_hints in _runs(looker, iter(images)):
-        fields = flow.window(max(start - 1, 0), start + len(run))
-        frames: list[list[Look]] = []
-        for frame, picture in enumerate(run, start):
-            moved = ((_carried(looker, look, fields, frame - 1), look.support) for look in before)
-            looks = looker.distinct(looker.settle(picture, *where) for where in moved)
-            if picture is run[-1] or _sure(looks) < _sure(before):
-                hints = last_hints if picture is run[-1] else looker.hints(picture)
-                followed = [looker.supported(look, hints) for look in looks]
-                looks = looker.search(picture, hints, followed)
-                for look in looks:
-                    if not any(look is other for other in followed):
-                        _follow_back(looker, look, run, frames)
-            frames.append(before := looks)
-        yield from frames
-        start += len(run)
+    with ThreadPoolExecutor(threads) as pool:
+        for run, last_hints in _runs(looker, iter(images)):
+            fields = flow.window(max(start - 1, 0), start + len(run))
+            frames: list[list[Look]] = []
+            for frame, picture in enumerate(run, start):
+                look_again = partial(_look_again, looker, picture, fields, frame)
+                looks = looker.distinct((pool.map if min(threads, len(before)) > 1 else map)(look_again, before))
+                if picture is run[-1] or _sure(looks) < _sure(before):
+                    hints = last_hints if picture is run[-1] else looker.hints(picture)
+                    followed = [looker.supported(look, hints) for look in looks]
+                    looks = looker.search(picture, hints, followed)
+                    for look in looks:
+                        if not any(look is other for other in followed):
+                            _follow_back(looker, look, run, frames)
+                frames.append(before := looks)
+            yield from frames
+            start += len(run)
 
 
 def _runs(looker: Looker, images: Iterator[Image]) -> Iterator[tuple[list[Picture], list[Hint]]]:
@@ -61,11 +63,12 @@ def _sure(looks: list[Look]) -> int:
     return sum(look.presence > SURE_PRESENCE for look in looks)
 
 
-def _carried(looker: Looker, look: Look, fields: FlowFields, frame: int) -> Placement:
-    """Where the flow takes a subject in the next frame."""
-    motion = np.nan_to_num(as_complex(fields.sample(frame, as_pairs(look.pose))))
-    weights = looker.body.steadiness * look.confidence + 1e-9
-    return Placement(look.placement.centre + complex(weights @ motion / weights.sum()), look.placement.gain)
+def _look_again(looker: Looker, picture: Picture, fields: FlowFields, frame: int, last: Look) -> Look:
+    """Look for a subject of the frame before where the flow has taken it."""
+    motion = np.nan_to_num(as_complex(fields.sample(frame - 1, as_pairs(last.pose))))
+    weights = looker.body.steadiness * last.confidence + 1e-9
+    carried = Placement(last.placement.centre + complex(weights @ motion / weights.sum()), last.placement.gain)
+    return looker.settle(picture, carried, last.support)
 
 
 def _follow_back(looker: Looker, look: Look, pictures: list[Picture], frames: list[list[Look]]) -> None:

@@ -14,8 +14,8 @@ from pose_pipeline.detectors.learned.finding import Finder, Hint
 from pose_pipeline.detectors.learned.head import Pass
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, log_probabilities
 from pose_pipeline.detectors.learned.model import LearnedModel
-from pose_pipeline.detectors.learned.views import Complexes, Picture, View, as_complex
 from pose_pipeline.detectors.runtime import open_session
+from pose_pipeline.detectors.views import Complexes, Picture, View, as_complex
 
 PEAK_RADIUS_CELLS = 2
 FAINTEST_HINT = 0.05

@@ -24,9 +24,9 @@ from pose_pipeline.detectors.learned.head import Pass, Weights, new_head
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_slope, finder_slope
 from pose_pipeline.detectors.learned.model import LearnedModel
 from pose_pipeline.detectors.learned.optimiser import Optimiser
-from pose_pipeline.detectors.learned.views import Complexes, Picture, as_complex, as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.runtime import open_session
+from pose_pipeline.detectors.views import Complexes, Picture, as_complex, as_pairs
 
 BACKBONE = "timm/resnet18.a1_in1k"
 CLOSE_UP_STEPS = 800

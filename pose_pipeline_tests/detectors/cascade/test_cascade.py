@@ -7,7 +7,7 @@ from pose_pipeline.algorithms.accuracy.keypoints import inter_ocular_error
 from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowFields
-from pose_pipeline.detectors.cascade import box_training, regression, train
+from pose_pipeline.detectors.cascade import box_training, regression, training
 from pose_pipeline.detectors.cascade.subjects import Subjects
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
@@ -18,11 +18,11 @@ MOUSE_ENDS = ("snout", "tailbase", "leftear", "rightear")
 
 def quickly_trained(labelled, count, path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(train, "PATCHES", 800)
+        patch.setattr(training, "PATCHES", 800)
         patch.setattr(regression, "STAGES", 20)
         patch.setattr(box_training, "POSITIVES", 800)
         patch.setattr(box_training, "IMAGES_PER_ROUND", 15)
-        train.train(replace(labelled, images=labelled.images[:count])).save(path)
+        training.train(replace(labelled, images=labelled.images[:count])).save(path)
     return path
 
 
@@ -83,7 +83,7 @@ def test_options(faces, face_model):
 
 
 def test_ellipses_know_head_from_tail_whichever_way_the_mouse_faces(mice, tmp_path):
-    labelled = train.as_ellipses(mice, MOUSE_ENDS)
+    labelled = training.as_ellipses(mice, MOUSE_ENDS)
     detector = load_model(quickly_trained(labelled, 93, tmp_path / "mouse.model"))
     assert detector.skeleton == ELLIPSE
     turns, shifts = [], []
@@ -115,9 +115,9 @@ def test_hidden_keypoints_are_filled_from_the_mean_shape(faces):
 
 def test_labels_that_cannot_teach_a_cascade_are_refused(mice):
     with pytest.raises(UserError, match="these labels have 3"):
-        train.train(replace(mice, images=mice.images[:3]))
+        training.train(replace(mice, images=mice.images[:3]))
     snoutless = tuple(replace(image, poses=image.poses * np.c_[[np.nan, 1, 1, 1]]) for image in mice.images)
     with pytest.raises(UserError, match="never labelled: snout"):
-        train.train(replace(mice, images=snoutless))
+        training.train(replace(mice, images=snoutless))
     with pytest.raises(UserError, match="snout, leftear, rightear, tailbase"):
-        train.as_ellipses(mice, ("nose", *MOUSE_ENDS[1:]))
+        training.as_ellipses(mice, ("nose", *MOUSE_ENDS[1:]))

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from pose_pipeline.algorithms.ellipses import ellipses_of, points_of
 from pose_pipeline.detectors.cascade.ferns import fit_ferns
-from pose_pipeline.detectors.cascade.patches import Picture, View
+from pose_pipeline.detectors.cascade.patches import cut
 from pose_pipeline.detectors.cascade.shapes import Ellipses, to_complex
+from pose_pipeline.detectors.views import Picture, View
 
 ellipses = st.tuples(st.floats(0, 500), st.floats(0, 500), st.floats(-3.1, 3.1), st.floats(4, 7), st.floats(-2, 0))
 
@@ -40,7 +41,7 @@ def test_a_point_of_the_picture_shows_at_its_offset_in_the_cut(gain, skew):
     spot = (255 * np.exp(-((x - 210) ** 2 + (y - 193) ** 2) / 32)).astype(np.uint8)
     view = View(200 + 200j, gain, skew)
 
-    cut = Picture(spot).cut(view, 101).astype(float)
+    square = cut(Picture(spot, grey=True), view, 101).astype(float)
 
-    seen = np.average(x[:101, :101] + 1j * y[:101, :101], weights=cut) - (50 + 50j)
-    assert abs(seen - view.offsets(np.array([210 + 193j]))[0]) < 0.1
+    seen = np.average(x[:101, :101] + 1j * y[:101, :101], weights=square) - (50 + 50j)
+    assert abs(seen - view.to_crop(np.array([210 + 193j]))[0]) < 0.1

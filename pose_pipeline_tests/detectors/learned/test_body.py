@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.learned.body import Body, looks_alike_mirrored, measure_body
-from pose_pipeline.detectors.learned.views import Picture, View
+from pose_pipeline.detectors.views import Picture, View
 
 MOUSE = np.array([60, 30 - 20j, 30 + 20j, 0, -60])
 NAMES = ("nose", "a", "b", "back", "tail")

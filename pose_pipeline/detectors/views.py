@@ -54,7 +54,7 @@ class Picture:
         if grey and image.ndim == 3:
             image = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
         self.shape: Shape = image.shape[0], image.shape[1]
-        self._levels: dict[int, Any] = {0: image}
+        self._levels: dict[int, Image] = {0: image}
 
     @classmethod
     def in_own_colours(cls, image: Image) -> "Picture":
@@ -63,23 +63,26 @@ class Picture:
 
     def crop(self, view: View, shape: Shape, channels: int) -> Image:
         """(height, width, channels) pixels; grey where the view leaves the image."""
-        level = max(level_for(max(abs(view.step), abs(view.skew))), min(self._levels))
-        matrix = as_pairs(np.array([view.step + view.skew, 1j * (view.step - view.skew), view.origin])).T / 2**level
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        pixels: Any = cv2.warpAffine(
-            self._level(level), matrix, shape[::-1], flags=flags, borderValue=[OUTSIDE_GREY] * 3
-        )
+        halvings = max(level_for(max(abs(view.step), abs(view.skew))), min(self._levels))
+        pixels = self.warped(view, shape, halvings, cv2.BORDER_CONSTANT)
         return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], channels, axis=2)
+
+    def warped(self, view: View, shape: Shape, halvings: int, border: int) -> Image:
+        """What the view shows of the image halved so often. `border` is OpenCV's rule for what lies outside."""
+        matrix = as_pairs(np.array([view.step + view.skew, 1j * (view.step - view.skew), view.origin], complex)).T
+        flags, outside = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, [OUTSIDE_GREY] * 3
+        pixels = cv2.warpAffine(self.halved(halvings), matrix / 2**halvings, shape[::-1], None, flags, border, outside)
+        return np.asarray(pixels, np.uint8)
 
     def forget_finer_than(self, step_px: float) -> int:
         """Free the detail that no crop with pixels of `step_px` or more will use. Returns the bytes still held."""
         level = level_for(step_px)
-        self._levels = {level: self._level(level)}
+        self._levels = {level: self.halved(level)}
         return int(self._levels[level].nbytes)
 
-    def _level(self, level: int) -> Any:
+    def halved(self, level: int) -> Image:
         if level not in self._levels:
-            self._levels[level] = cv2.pyrDown(self._level(level - 1))
+            self._levels[level] = np.asarray(cv2.pyrDown(self.halved(level - 1)), np.uint8)
         return self._levels[level]
 
 

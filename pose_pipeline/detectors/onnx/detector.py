@@ -20,7 +20,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, DUMMY_WEIGHT, LEAST_LOG_WEIGHT, taking_turns
-from pose_pipeline.detectors.onnx_network import HeatmapNetwork
+from pose_pipeline.detectors.onnx.network import HeatmapNetwork
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
 from pose_pipeline.detectors.parts.maps import Poses, ScoreMaps

@@ -12,11 +12,12 @@ from pose_pipeline.core.labelled import LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.detectors.cascade.box_training import fit_box_detector
 from pose_pipeline.detectors.cascade.detector import CascadeDetector
-from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX
+from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
 from pose_pipeline.detectors.cascade.regression import Lessons, fit_cascade
-from pose_pipeline.detectors.cascade.shapes import Ellipses, Form, Landmarks, fit_boxes, to_points
+from pose_pipeline.detectors.cascade.shapes import Ellipses, Form, Landmarks, fit_boxes
 from pose_pipeline.detectors.cascade.subjects import Subjects
 from pose_pipeline.detectors.model_file import ModelFile
+from pose_pipeline.detectors.views import as_pairs
 
 PATCHES = 3000
 STARTS_PER_PATCH = 5
@@ -52,7 +53,7 @@ def train(
 def _lessons(subjects: Subjects, random: np.random.Generator) -> Lessons:
     """Starts are placed as the box detector would place them. Half have the mean shape, and half another subject's."""
     cuts = [
-        (picture.patch(view), shape) for picture, view, shape in subjects.views(PATCHES, SUBJECT_PX, STRETCH, random)
+        (patch(picture, view), shape) for picture, view, shape in subjects.views(PATCHES, SUBJECT_PX, STRETCH, random)
     ]
     patches, shapes = (np.array(column) for column in zip(*cuts, strict=True))
     patch_of = np.repeat(np.arange(PATCHES), STARTS_PER_PATCH)
@@ -70,6 +71,6 @@ def _lessons(subjects: Subjects, random: np.random.Generator) -> Lessons:
 
 def _landmarks(subjects: Subjects, lessons: Lessons) -> Form:
     offsets = (lessons.targets - lessons.starts) / fit_boxes(subjects.mean, lessons.starts)[1]
-    flat = to_points(offsets).reshape(len(offsets), -1).astype(float)
+    flat = as_pairs(offsets).reshape(len(offsets), -1).astype(float)
     components = np.linalg.eigh(flat.T @ flat).eigenvectors.T[::-1]
     return Landmarks(subjects.mean, components[:SHAPE_COMPONENTS].astype(np.float32))

@@ -1,0 +1,1 @@
+"""A lab's own ONNX heatmap network as a detector."""
