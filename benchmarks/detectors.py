@@ -2,7 +2,7 @@
 
     python -m benchmarks.detectors [open-field] [wheel] [flies] [people] [peers]
 
-Everything goes through the command line with default settings. `peers` needs `open-field` to have run.
+Everything goes through the command line with default settings.
 """
 
 import csv
@@ -11,27 +11,21 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, OUT, command, new_study, peer_python, print_table, seconds
+from benchmarks.common import DATA, OUT, command, new_study, peer_python, print_table
 from pose_pipeline import connect
 from pose_pipeline.algorithms.accuracy.detection import match_nearest
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.keypoints import either_way_round, subject_size, within
 from pose_pipeline.algorithms.accuracy.pairs import distances, from_dense, take
-from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.algorithms.skeletons import mirror_pairs_from_names
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.core.threads import cores, libraries_limited_to
-from pose_pipeline.detectors.loading import load_model
-from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
-from pose_pipeline.formats.video import read_frames
 
 HERE = OUT / "detectors"
 OPEN_FIELD = DATA / "animals/mouse-openfield"
@@ -48,7 +42,7 @@ def open_field():
     errors = still_errors(model, OPEN_FIELD, OPEN_FIELD_TRAINING)
     (HERE / "open-field.json").write_text(json.dumps(cost | {"errors": errors.tolist()}))
     study = new_study("open-field", {"mouse.mp4": OPEN_FIELD_VIDEO}, {"detector": {"model": str(model)}})
-    wall_s = seconds(lambda: command("run", "--study", study))
+    command("run", "--study", study)
     files = [read_poses(path) for path in sorted((OPEN_FIELD / "predictions").iterdir())]
     networks = np.array([file.candidates.points for file in files])
     tracks = stored_tracks(study, "mouse.mp4", files[0].skeleton.keypoints)
@@ -63,7 +57,6 @@ def open_field():
         ("% of points where that median is over 30 px from all four", 100 * float(torn.mean())),
         ("% within 10 px at the other points", share_within_10_px(longest[~torn], networks[:, ~torn])),
         ("tracks", tracks.shape[1]),
-        ("`run` from nothing, frames/s", len(tracks) / wall_s),
     ]
 
 
@@ -132,34 +125,43 @@ def people_pck(study):
     return 100 * float(np.nanmean(np.concatenate(correct)))
 
 
+def open_field_model():
+    if not (HERE / "open-field.json").exists():
+        HERE.mkdir(parents=True, exist_ok=True)
+        open_field()
+    return HERE / "open-field.model"
+
+
 def peers():
-    """Each peer gets ten times our CPU time, and keeps its model for as long as that holds."""
+    open_field_model()
     ours = json.loads((HERE / "open-field.json").read_text())
     truth = np.array([image.poses[0] for image in read_labelled_set(OPEN_FIELD).images[OPEN_FIELD_TRAINING:]])
-    results = [("pose-pipeline", ours["cpu_s"], np.array(ours["errors"]), our_frames_per_second())]
+    results = [("pose-pipeline", ours["cpu_s"], np.array(ours["errors"]))]
     for name, version in PEERS.items():
-        python = peer_python(name, [*TORCH, f"{name}=={version}"])
-        script = [python, Path(__file__).with_name("detector_peers") / f"with_{name.replace('-', '_')}.py"]
-        result = HERE / name / "result.npz"
-        if not result.exists() or np.load(result)["cpu_seconds"] < 10 * ours["cpu_s"]:
-            one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # idle threads would spend its budget
-            line = [*script, "train", peer_folder(name), str(10 * ours["cpu_s"])]
-            subprocess.run(line, check=True, env=one_thread, stdout=sys.stderr)
-        line = [*script, "time", HERE / name, video_start(PEER_FRAMES[name])]
-        rate = float(subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-1])
-        stored = np.load(result)
-        results.append((f"{name} {version}", float(stored["cpu_seconds"]), distances(stored["points"], truth), rate))
-    rows = [(name, cpu_s, float(np.nanmean(px)), float(np.nanmedian(px)), rate) for name, cpu_s, px, rate in results]
-    print_table("Open-field stills", ["detector", "training, CPU s", "mean px", "median px", "frames/s"], rows)
+        trained_peer(name)
+        stored = np.load(HERE / name / "result.npz")
+        results.append((f"{name} {version}", float(stored["cpu_seconds"]), distances(stored["points"], truth)))
+    rows = [(name, cpu_s, float(np.nanmean(px)), float(np.nanmedian(px))) for name, cpu_s, px in results]
+    print_table("Open-field stills", ["detector", "training, CPU s", "mean px", "median px"], rows)
 
 
-def our_frames_per_second():
-    """Decoding and detection alone, with the model loaded, as the peers are timed."""
-    detector = load_model(HERE / "open-field.model")
-    with libraries_limited_to(cores()):
-        started = time.perf_counter()
-        count = sum(1 for _ in detect_clip(detector, (frame.rgb() for frame in read_frames(OPEN_FIELD_VIDEO)), NO_FLOW))
-        return count / (time.perf_counter() - started)
+def trained_peer(name):
+    """The command of its script. It gets ten times our CPU time, and keeps its model for as long as that holds."""
+    budget_s = 10 * json.loads(open_field_model().with_suffix(".json").read_text())["cpu_s"]
+    python = peer_python(name, [*TORCH, f"{name}=={PEERS[name]}"])
+    script = [python, Path(__file__).with_name("detector_peers") / f"with_{name.replace('-', '_')}.py"]
+    result = HERE / name / "result.npz"
+    if not result.exists() or np.load(result)["cpu_seconds"] < budget_s:
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # idle threads would spend its budget
+        line = [*script, "train", peer_folder(name), str(budget_s)]
+        subprocess.run(line, check=True, env=one_thread, stdout=sys.stderr)
+    return script
+
+
+def peer_frames_per_second(name):
+    """Decoding and detection alone, with the model loaded."""
+    line = [*trained_peer(name), "time", HERE / name, video_start(PEER_FRAMES[name])]
+    return float(subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-1])
 
 
 def video_start(frames):

@@ -1,4 +1,4 @@
-"""What a large study costs when there is nothing to do, and what each short clip costs beyond its own work."""
+"""What a large study costs when there is nothing to do."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,6 @@ import dagster as dg
 
 from benchmarks.common import OUT, command, new_study, print_table, seconds
 from pose_pipeline import build_definitions
-from pose_pipeline.core.threads import cores
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.lake.store import Stamp
 from pose_pipeline.orchestration.instance import open_instance, prepare_home
@@ -18,7 +17,6 @@ from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import update_clip
 
 CLIPS = 2000
-SHORT_CLIPS = 20
 
 
 def study_of_copies(name: str, count: int) -> Path:
@@ -73,18 +71,6 @@ def main() -> None:
     for name in ("status", "run"):
         rows.append((f"`{name}` with nothing to do", seconds(lambda name=name: command(name, "--study", large), 2), 3))
     print_table(f"A study of {CLIPS:,} clips", ("what", "seconds", "goal"), rows)
-
-    alone = Study(study_of_copies("short", SHORT_CLIPS + 1))
-    warm_up, *keys = alone.clips
-    compute_without_dagster(alone, [warm_up])
-    work = seconds(lambda: compute_without_dagster(alone, keys)) / SHORT_CLIPS
-    short = study_of_copies("short", SHORT_CLIPS)
-    through_run = seconds(lambda: command("run", "--study", short)) * cores() / SHORT_CLIPS
-    print_table(
-        f"{SHORT_CLIPS} two-second clips: seconds of one core for each",
-        ("its tables alone", "through `run`, start-up included", "overhead", "goal"),
-        [(work, through_run, through_run - work, 1.5)],
-    )
 
 
 if __name__ == "__main__":

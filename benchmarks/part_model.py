@@ -1,26 +1,17 @@
-"""The released HOG part models: agreement with the authors' program, accuracy, and speed on one core.
-
-python -m benchmarks.part_model [accuracy|speed]
-"""
+"""The released HOG part models: agreement with the authors' program, and accuracy."""
 
 import csv
 import io
-import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common import DATA, command, print_table, seconds
+from benchmarks.common import DATA, command, print_table
 from pose_pipeline.algorithms.accuracy.keypoints import correct_keypoints
 from pose_pipeline.algorithms.accuracy.pairs import boxes, distances
 from pose_pipeline.core.arrays import Floats
-from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.parts import released
 from pose_pipeline.formats.labels.reading import read_labelled_set
-from pose_pipeline.formats.video import read_image
 
 JOINTS = ("shoulder", "elbow", "wrist")
 
@@ -95,34 +86,5 @@ def accuracy() -> None:
     print_table("The released models through `predict`", header, rows)
 
 
-def speed() -> None:
-    buffy = STILLS[0]
-    images = [read_image(path) for path in sorted(buffy.folder.glob("e5/*.jpg"))[::10]]
-    detector = released.load(buffy.released_model, DetectorOptions(candidates=300))
-    windows, filters = np.ones((24_000, 800), np.float32), np.ones((800, 108), np.float32)
-
-    def candidates(image: np.ndarray, esip: bool) -> None:
-        survey = detector.survey(image)  # in a video, each frame's survey also serves the frame before
-        detector.candidates(survey, survey if esip else None)
-
-    work = {
-        "best pose": detector.subjects,
-        "300 candidates": partial(candidates, esip=False),
-        "300 candidates with ESIP": partial(candidates, esip=True),
-    }
-    with threadpool_limits(1):
-        floor = seconds(lambda: windows @ filters, repeats=5)
-        rows = [["the filters as one matrix product, 24,000 × 800 × 108", floor, 1.0]]
-        for name, detect in work.items():
-            mean = float(np.mean([seconds(partial(detect, image), repeats=2) for image in images]))
-            rows.append([name, mean, round(mean / floor, 2)])
-    print_table("The Buffy model on a 720 × 405 frame, one core", ["", "seconds", "× the product"], rows)
-
-
 if __name__ == "__main__":
-    import cv2
-
-    cv2.setNumThreads(1)
-    for measure in (accuracy, speed):
-        if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
-            measure()
+    accuracy()

@@ -1,0 +1,92 @@
+"""`run` from nothing, start-up and every table included."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import detectors
+from benchmarks.common import new_study
+from benchmarks.speed import inputs, plain_loop
+from benchmarks.speed.cost import Cost, command_cost, cost_of
+from benchmarks.speed.goals import amount, at_least, at_most
+from pose_pipeline import FlowFields, connect
+
+SHORT_CLIPS = 500
+OPEN_FIELD_FRAMES = 2330
+
+
+@cache
+def run(recording: Path, copies: int = 1, cores: int = 2) -> tuple[Path, Cost]:
+    """The computed study, and what it cost."""
+    study = inputs.study_of(f"{recording.name}-x{copies}", recording, copies)
+    return study, command_cost("run", "--study", study, cores=cores)
+
+
+def imported():
+    recording = inputs.open_field(600)
+    study, ours = run(recording)
+    video = recording / "mouse.mp4"
+    plain = cost_of(sys.executable, "-P", plain_loop.__file__, video)
+    beside = f"decoding and full flow alone: {amount(plain.seconds, 's')}"
+    yield at_least(
+        "`run`, 10 minutes of open field", amount(ours.seconds, "s"), beside, plain.seconds / ours.seconds, 2
+    )
+    yield at_most("its flow at the keypoints", "", "full flow", _flow_error_px(study, video), 0.25, "px")
+
+
+def _flow_error_px(study: Path, video: Path) -> float:
+    """Over one turn of the loop."""
+    with connect(study) as tables:
+        rows = tables.sql(
+            f"SELECT frame, x, y, unnest(flow_at(flow_fields, x, y)) FROM poses JOIN flow_fields USING (clip, frame) "
+            f"WHERE frame < {OPEN_FIELD_FRAMES - 1}"
+        )
+        frame, points, ours = np.split(np.array(rows.fetchall()), [1, 3], axis=1)
+    errors = []
+    for index, full in zip(range(OPEN_FIELD_FRAMES - 1), plain_loop.full_flow(str(video)), strict=False):
+        here = frame[:, 0] == index
+        errors.append(np.linalg.norm(ours[here] - FlowFields.from_pixels([full]).sample(0, points[here]), axis=1))
+    return float(np.concatenate(errors).mean())
+
+
+def learned():
+    model = detectors.open_field_model()
+    study = new_study("learned", {"mouse.mp4": inputs.OPEN_FIELD_VIDEO}, {"detector": {"model": str(model)}})
+    rate = OPEN_FIELD_FRAMES / command_cost("run", "--study", study).seconds
+    yield at_least("`run` with the learned detector, 78 s of open field", "", "", rate, 120, "frames/s")
+    peers = {name: detectors.peer_frames_per_second(name) for name in detectors.PEERS}
+    beside = "; ".join(f"{name}: {amount(each, 'frames/s')}" for name, each in peers.items())
+    yield at_least("the same", amount(rate, "frames/s"), beside, rate / max(peers.values()), 2)
+
+
+def scaling():
+    for what, recording, copies in (
+        ("one clip of 10 minutes", inputs.open_field(600), 1),
+        (f"{SHORT_CLIPS} clips of 2 s", inputs.rendered(2), SHORT_CLIPS),
+    ):
+        two, one = run(recording, copies)[1].seconds, run(recording, copies, cores=1)[1].seconds
+        yield at_least(f"two cores, {what}", amount(two, "s"), f"one core: {amount(one, 's')}", one / two, 1.8)
+
+
+def memory():
+    peaks = {}
+    for what, recording in (("open field", inputs.open_field), ("ten mice", inputs.ten_mice)):
+        short, peaks[what] = (run(recording(seconds))[1].peak_mb for seconds in (360, 3600))
+        ours, beside = amount(peaks[what], "MB"), f"six minutes: {amount(short, 'MB')}"
+        yield at_most(f"peak memory, an hour of {what}", ours, beside, 100 * (peaks[what] / short - 1), 15, "%")
+    peaks |= {what: run(*made())[1].peak_mb for what, made in SIZES.items()}
+    worst = max(peaks, key=peaks.get)
+    yield at_most("a worker's peak memory, over all inputs", f"most with {worst}", "", peaks[worst], 1000, "MB")
+
+
+SIZES = {
+    "2 s": lambda: (inputs.rendered(2),),
+    "an hour": lambda: (inputs.open_field(3600),),
+    "1080p, 1 min": lambda: (inputs.rendered(60, size=(1920, 1080)),),
+    "10 mice, 1 min": lambda: (inputs.ten_mice(60),),
+    "68 keypoints, 1 min": lambda: (inputs.rendered(60, keypoints=68),),
+    f"{SHORT_CLIPS} clips of 2 s": lambda: (inputs.rendered(2), SHORT_CLIPS),
+}
+"""The arguments of `run` for each kind of input."""
