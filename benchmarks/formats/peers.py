@@ -1,7 +1,9 @@
-"""Reading video and pose files, and writing exports, beside the usual tool for each. It needs the `test` extra."""
+"""Reading video and pose files, and writing exports, beside the usual tool for each."""
 
 import time
+import timeit
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,32 +15,24 @@ import sleap_io as sio
 from movement.io import load_poses, save_poses
 
 from benchmarks.common import DATA, OUT, print_table
-from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.export.clip import ClipPoses, PoseWindow
+from benchmarks.formats.subjects import circling
 from pose_pipeline.formats.export.sleap import write_slp
 from pose_pipeline.formats.export.tables import write_deeplabcut_csv, write_plain_csv
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
 
-FRAMES, TRACKS, KEYPOINTS = 40_000, 2, 13
-
-
-def random_clip() -> ClipPoses:
-    """About a million points."""
-    count = FRAMES * TRACKS
-    values = np.random.default_rng(0).random((count, KEYPOINTS, 3), np.float32)
-    frame, track = np.divmod(np.arange(count), TRACKS)
-    window = PoseWindow(range(FRAMES), frame, track, values[..., :2] * 640, values[..., 2], np.zeros((count, 13), int))
-    skeleton = Skeleton(tuple(f"point{index}" for index in range(KEYPOINTS)))
-    return ClipPoses(
-        "a.mp4", [], (640, 640), 30, np.arange(FRAMES) / 30, skeleton, ("a", "b"), lambda _: iter([window])
-    )
-
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
+    return min(timeit.repeat(work, timer=time.process_time, repeat=3, number=1))
+
+
+def our_reading(path: Path) -> None:
+    assert len(read_poses(path).candidates)
+
+
+def movement_writing(dataset: object, path: Path) -> None:
+    path.unlink(missing_ok=True)
+    save_poses.to_dlc_file(dataset, path, split_individuals=False)
 
 
 def our_decoding(video: Path, colour: bool) -> None:
@@ -58,12 +52,13 @@ def main() -> None:
     folder = OUT / "formats"
     folder.mkdir(parents=True, exist_ok=True)
     plain, table, slp = (folder / name for name in ("plain.csv", "deeplabcut.csv", "poses.slp"))
-    clip, video = random_clip(), DATA / "animals/mouse-openfield/videos/m3v1mp4.mp4"
+    clip, video = circling(40_000, 2, 13), DATA / "animals/mouse-openfield/videos/m3v1mp4.mp4"
+    windows = list(clip.windows())
+    clip = replace(clip, read_tracks=lambda _: iter(windows))
     write_plain_csv(plain, clip)
     write_deeplabcut_csv(table, clip)
     write_slp(slp, clip)
     labels, dataset = sio.load_slp(str(slp), open_videos=False), load_poses.from_dlc_file(table)
-    (folder / "peer.csv").unlink(missing_ok=True)
     cases = {
         ("decode to grey", "PyAV, luma plane untouched"): (
             partial(our_decoding, video, False),
@@ -71,12 +66,12 @@ def main() -> None:
         ),
         ("decode to RGB", "PyAV"): (partial(our_decoding, video, True), partial(bare_decoding, video, True)),
         ("read .slp", "sleap-io, lazy, to an array"): (
-            partial(read_poses, slp),
+            partial(our_reading, slp),
             lambda: sio.load_slp(str(slp), open_videos=False, lazy=True).numpy(return_confidence=True),
         ),
-        ("read DeepLabCut CSV", "movement"): (partial(read_poses, table), partial(load_poses.from_dlc_file, table)),
+        ("read DeepLabCut CSV", "movement"): (partial(our_reading, table), partial(load_poses.from_dlc_file, table)),
         ("read plain CSV", "pandas, read and pivot"): (
-            partial(read_poses, plain),
+            partial(our_reading, plain),
             lambda: pd.read_csv(plain).pivot(index=["frame", "track"], columns="keypoint", values=["x", "y"]),
         ),
         ("write .slp", "sleap-io"): (
@@ -85,7 +80,7 @@ def main() -> None:
         ),
         ("write DeepLabCut CSV", "movement"): (
             partial(write_deeplabcut_csv, table, clip),
-            partial(save_poses.to_dlc_file, dataset, folder / "peer.csv", split_individuals=False),
+            partial(movement_writing, dataset, folder / "peer.csv"),
         ),
     }
     rows = []
@@ -95,7 +90,3 @@ def main() -> None:
     print_table(
         "CPU seconds: 2,330 frames of 640×480, or 1.04 million points", ("task", "ours", "peer", "its", "speed"), rows
     )
-
-
-if __name__ == "__main__":
-    main()
