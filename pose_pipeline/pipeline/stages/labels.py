@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.recordings.companions import distinct_results
 from pose_pipeline.pipeline.stage import Stage, Work
 
@@ -40,15 +39,9 @@ def compute(work: Work) -> Iterator[Columns]:
         raise UserError(f"{file}: made for another video? Its frames are {sizes}")
     work.facts["keypoints"] = labelled.skeleton.keypoints
     for poses in labelled.series.windows():
-        pose, keypoint = np.nonzero(np.isfinite(poses.points[..., 0]))
-        yield {
-            "frame": poses.frame[pose],
-            "instance": poses.rank[pose],
-            "track": named(poses.identity[pose], labelled.track_names),
-            "keypoint": named(keypoint, labelled.skeleton.keypoints),
-            "x": poses.points[pose, keypoint, 0],
-            "y": poses.points[pose, keypoint, 1],
-        }
+        cells = KeypointRows(poses)
+        track = named(cells.of(poses.identity), labelled.track_names)
+        yield cells.columns(labelled.skeleton.keypoints) | {"instance": cells.of(poses.rank), "track": track}
 
 
 STAGE = Stage(TABLE, 1, compute, inputs=("frames",), files=lambda clip: {"labels": label_files(clip)})
