@@ -1,7 +1,9 @@
 """Each clip's charts over time, as SVG. They come from a template, since a Matplotlib figure takes 30 ms."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -73,5 +75,5 @@ def _chart(panels: Mapping[str, Sequence[Series]], from_zero: bool) -> bytes:
 
 def _runs(x: Floats, y: Floats) -> list[list[tuple[float, float]]]:
     """The points, parted where one is missing."""
-    points = list(zip(x.tolist(), y.tolist(), strict=True))
-    return [points[run] for run in np.ma.clump_unmasked(np.ma.masked_invalid(x + y))]
+    runs = groupby(zip(x.tolist(), y.tolist(), strict=True), key=lambda point: math.isfinite(sum(point)))
+    return [list(run) for is_known, run in runs if is_known]
