@@ -29,7 +29,7 @@ class Bases:
         self._shared: dict[int, str | None] = {}
 
     def of(self, clip: Clip) -> str | None:
-        """None if a file is so new that it could change again and keep its dates."""
+        """None if a file is so new that it could change again and keep its dates, or if they cannot be read."""
         own = [*filter(None, [clip.video]), *clip.companions]
         if (settings := id(clip.settings)) not in self._shared:
             stated = CODE, clip.settings.model_dump(mode="json")
@@ -40,5 +40,8 @@ class Bases:
 
 
 def _summed_up(facts: object, files: list[Path]) -> str | None:
-    signatures = {str(file): signature(file) for file in files}
+    try:
+        signatures = {str(file): signature(file) for file in files}
+    except OSError:  # It fails its own clip, and no other.
+        return None
     return None if any(each and each.is_recent for each in signatures.values()) else fingerprint([facts, signatures])
