@@ -17,7 +17,8 @@ def main(names: list[str]) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     runs.run(inputs.rendered(1))  # Numba compiles once for an installation, which only `demo` is to pay for.
     chosen = [part for part in (*GOALS, *TABLES) if not names or part.__name__ in names]
-    print_figures("Goals", (figure for part in chosen if part in GOALS for figure in part()))
+    if figures := [figure for part in chosen if part in GOALS for figure in part()]:
+        print_figures("Goals", figures)
     for part in chosen:
         if part in TABLES:
             part()

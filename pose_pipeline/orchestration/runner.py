@@ -1,5 +1,6 @@
 """Running clips through Dagster without its daemon, a process for each core."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -83,6 +84,7 @@ def _start_worker(folder: Path) -> tuple[Any, BaseProcess]:
 
 def _serve(folder: Path, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends its workers.
+    gc.set_threshold(50_000)  # By default the search for cycles goes through Dagster's and Numba's objects too often.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from pose_pipeline.orchestration.connections import keep_databases_open
 
