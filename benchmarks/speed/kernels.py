@@ -13,12 +13,14 @@ from benchmarks.speed.goals import Figure, amount, at_least, at_most
 from benchmarks.tracking import cases
 from benchmarks.tracking.peers import run_peer
 from pose_pipeline import Candidates, FlowFields, Skeleton
-from pose_pipeline.algorithms.footage import Footage, measure_scales
+from pose_pipeline.algorithms.final_poses import final_poses
+from pose_pipeline.algorithms.footage import Footage
+from pose_pipeline.algorithms.identity.subjects import find_subjects
 from pose_pipeline.algorithms.limb_mixing import mix_limbs
 from pose_pipeline.algorithms.limbs import choose_limbs
 from pose_pipeline.algorithms.pose_nms import pose_nms
-from pose_pipeline.algorithms.subjects import find_subjects
-from pose_pipeline.algorithms.tracking import DEFAULTS, final_poses
+from pose_pipeline.algorithms.scales import measure_scales
+from pose_pipeline.algorithms.tracking import DEFAULTS
 from pose_pipeline.algorithms.tracks import Limbs, Trajectories
 from pose_pipeline.core.threads import libraries_limited_to
 from pose_pipeline.detectors.options import DetectorOptions

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pose_pipeline.algorithms.geometry import known_mean
 from pose_pipeline.core.arrays import Floats, Ints
 
 _FRONT = ("nose", "snout", "nosetip", "beak", "head", "ellipsefront", "front")
@@ -22,7 +23,7 @@ def body_centres(points: Floats) -> Floats:
         return np.full((len(points), 2), np.nan)
     if seen.all():
         return points.mean(axis=1)
-    shared_step = np.nan_to_num(_mean_of_seen(np.diff(points, axis=0)))
+    shared_step = np.nan_to_num(known_mean(np.diff(points, axis=0), axis=1))
     carrier = np.concatenate([np.zeros((1, 2)), np.cumsum(shared_step, axis=0)])
     pose = np.arange(len(points))
     offsets = [
@@ -35,7 +36,7 @@ def body_centres(points: Floats) -> Floats:
 
 def body_lengths(points: Floats, back: int | None = None, front: int | None = None) -> Floats:
     """(T,) from `back` to `front`, or for a pose without both, between its outermost points. NaN for a single point."""
-    end = _mean_of_seen(points)
+    end = known_mean(points, axis=1)
     for _ in range(2):
         reach = np.nan_to_num(np.linalg.norm(points - end[:, None], axis=-1), nan=-1)
         end = points[np.arange(len(points)), reach.argmax(axis=1)]
@@ -48,9 +49,9 @@ def body_lengths(points: Floats, back: int | None = None, front: int | None = No
 
 def jitter(points: Floats, frame: Ints) -> Floats:
     """(T,) how far keypoints lie, on average, from midway between the frames before and after. NaN beside a gap."""
-    off_course = np.linalg.norm(points[1:-1] - (points[:-2] + points[2:]) / 2, axis=-1, keepdims=True)
+    off_course = np.linalg.norm(points[1:-1] - (points[:-2] + points[2:]) / 2, axis=-1)
     result = np.full(len(points), np.nan)
-    result[1:-1] = np.where(frame[2:] - frame[:-2] == 2, _mean_of_seen(off_course)[:, 0], np.nan)
+    result[1:-1] = np.where(frame[2:] - frame[:-2] == 2, known_mean(off_course, axis=1), np.nan)
     return result
 
 
@@ -59,9 +60,3 @@ def body_ends(keypoints: Sequence[str]) -> tuple[int | None, int | None]:
     plain = [re.sub(r"[\W_]", "", name.lower()) for name in keypoints]
     back, front = (next((plain.index(name) for name in end if name in plain), None) for end in (_BACK, _FRONT))
     return back, front
-
-
-def _mean_of_seen(values: Floats) -> Floats:
-    """(T, K, D) to (T, D); NaN where none of the K is a number."""
-    count = np.isfinite(values).sum(axis=1)
-    return np.nansum(values, axis=1) / np.where(count, count, np.nan)

@@ -7,11 +7,12 @@ import numpy as np
 
 from pose_pipeline.algorithms.consensus import consensus
 from pose_pipeline.algorithms.ellipses import is_ellipse
-from pose_pipeline.algorithms.footage import Footage, Scales
+from pose_pipeline.algorithms.footage import Footage
 from pose_pipeline.algorithms.geometry import centres, least_of_each, lengths, pairs_by_frame, pose_distances
 from pose_pipeline.algorithms.limb_mixing import MixedLimbs, mix_limbs, single_image_pose, whole_pose_viterbi
 from pose_pipeline.algorithms.options import N_BEST_WEIGHTS, ONE_BEST_WEIGHTS, TrackingOptions
 from pose_pipeline.algorithms.proposals import DISCOUNT, propose
+from pose_pipeline.algorithms.scales import Scales
 from pose_pipeline.algorithms.series import bridged, interpolated
 from pose_pipeline.algorithms.tracks import Limbs, Rows, RowSource
 from pose_pipeline.core.arrays import Bools, Floats, Ints

@@ -7,11 +7,11 @@ import numpy as np
 from pose_pipeline.algorithms.accuracy.pairs import boxes
 from pose_pipeline.algorithms.box_nms import LEAST_ASPECT, box_nms
 from pose_pipeline.algorithms.ellipses import is_ellipse
-from pose_pipeline.algorithms.footage import Scales
 from pose_pipeline.algorithms.geometry import has_points, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.pose_nms import pose_nms
 from pose_pipeline.algorithms.pose_space import ellipse_space
+from pose_pipeline.algorithms.scales import Scales
 from pose_pipeline.algorithms.tracks import Trajectories
 from pose_pipeline.core.arrays import Bools
 from pose_pipeline.core.candidates import Candidates

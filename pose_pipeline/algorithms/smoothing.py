@@ -9,9 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from pose_pipeline.algorithms import noise, repairs
+from pose_pipeline.algorithms import noise
 from pose_pipeline.algorithms.geometry import known_quantile, lengths
 from pose_pipeline.algorithms.motion import NO_FLOW, frozen, has_flow, motion_at
+from pose_pipeline.algorithms.repairs.jumps import inliers
+from pose_pipeline.algorithms.repairs.shape import strays
+from pose_pipeline.algorithms.repairs.swaps import unswapped
 from pose_pipeline.algorithms.series import bridged, dots, interpolated, neighbours
 from pose_pipeline.algorithms.tracks import Origin
 from pose_pipeline.core.arrays import Bools, Floats, Ints
@@ -69,13 +72,13 @@ def smooth(
         np.where(given & (swapped if swapped is not None else False), skeleton.mirrored, own),
     )
     if undo_swaps:
-        label = repairs.unswapped(_only(points, given), pinned, skeleton.mirror_pairs, flow, start, size_px)
+        label = unswapped(_only(points, given), pinned, skeleton.mirror_pairs, flow, start, size_px)
         right = np.arange(len(points))[:, None], label
         points, confidence, believed, given_as = points[right], confidence[right], given[right], given_as[right]
     usual_confidence = np.fmax(known_quantile(np.where(believed, confidence, np.nan), 0.5), 1e-3)
     weight = np.clip(confidence / usual_confidence, 1e-3, 1)
     if drop_jumps:
-        kept = repairs.inliers(_only(points, believed), weight, pinned, flow, start, size_px)
+        kept = inliers(_only(points, believed), weight, pinned, flow, start, size_px)
     before, after = neighbours(kept)
     anchored = (before >= 0) & (after < len(kept))
     present = anchored & bridged(believed, time_s, max_gap_s)
@@ -83,7 +86,7 @@ def smooth(
     path, near = _solve(points, weight, believed, kept, doubted, pinned, flow, start, strength)
     used = kept | (doubted & near)
     # A guess that leaves the body is worse than none.
-    present &= ~repairs.strays(path, present & ~used, used, size_px)
+    present &= ~strays(path, present & ~used, used, size_px)
     origin = np.where(used, Origin.DETECTED, Origin.FILLED).astype(np.int8)
     moved = (given_as != own) | (lengths(path - points) > FARTHEST_SMOOTHED * size_px)
     origin[(used & moved) | (~used & (believed | given))] = Origin.REPAIRED

@@ -66,7 +66,7 @@ class Candidates:
         positions = np.array(points, dtype=np.float32)
         if positions.ndim != 3 or positions.shape[2] != 2:
             raise ValueError(f"points must have the shape (poses, keypoints, 2), not {positions.shape}")
-        seen = np.isfinite(positions[..., 0]) & np.isfinite(positions[..., 1])
+        seen: Any = np.isfinite(positions[..., 0]) & np.isfinite(positions[..., 1])
         positions[~seen] = np.nan
         belief = np.where(seen, np.clip(np.asarray(confidence, np.float32), 0, 1), np.float32(0))
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pose_pipeline.algorithms import repairs
 from pose_pipeline.algorithms.motion import NO_FLOW, frozen, grid_of
 from pose_pipeline.algorithms.noise import jitter_variance
+from pose_pipeline.algorithms.repairs import jumps
 from pose_pipeline.algorithms.smoothing import smooth, solve_chain
 from pose_pipeline.algorithms.tracks import Origin
 from pose_pipeline.core.flow import FlowFields
@@ -55,12 +55,12 @@ def test_the_runs_kept_are_the_cheapest_choice(seed):
         cost = worth[~kept].sum() + worth[: runs[0]].sum() + worth[runs[-1] + 1 :].sum()
         for one, other in pairwise(runs):
             jump = max(np.linalg.norm(x[first[other]] - x[last[one]]) - (first[other] - last[one]) / 4, 0)
-            cost += min(jump, repairs.JUMP_CAP) if other == one + 1 else jump + repairs.RUN_COST
+            cost += min(jump, jumps.JUMP_CAP) if other == one + 1 else jump + jumps.RUN_COST
         return cost
 
-    chosen, cap = np.zeros(6, bool), np.full(18, repairs.JUMP_CAP)
+    chosen, cap = np.zeros(6, bool), np.full(18, jumps.JUMP_CAP)
     arrays = frozen(x, np.float32), frozen(np.ones(18), np.float32), cap, np.append(0, worth.cumsum())
-    repairs._choose_runs(first, last, *arrays, grid_of(NO_FLOW), 0, chosen)
+    jumps._choose_runs(first, last, *arrays, grid_of(NO_FLOW), 0, chosen)
     options = (np.array(kept) for kept in product([False, True], repeat=6) if any(kept))
     assert total(chosen) == pytest.approx(min(map(total, options)), rel=1e-4)
 

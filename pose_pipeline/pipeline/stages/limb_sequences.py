@@ -43,8 +43,8 @@ TABLE = Table(
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: those of `trajectories`."""
-    from pose_pipeline.algorithms.footage import Scales
     from pose_pipeline.algorithms.limbs import choose_limbs
+    from pose_pipeline.algorithms.scales import Scales
 
     stored = work.open("trajectories")
     footage = footage_of(work, stored.facts["cuts"])

@@ -33,8 +33,8 @@ ORIGINS = [origin.name.lower() for origin in Origin]
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: those of `trajectories`."""
-    from pose_pipeline.algorithms.footage import Scales
-    from pose_pipeline.algorithms.tracking import final_poses
+    from pose_pipeline.algorithms.final_poses import final_poses
+    from pose_pipeline.algorithms.scales import Scales
 
     stored = work.open("limb_sequences")
     footage = footage_of(work, stored.facts["cuts"])

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, fields, replace
-from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
-
-if TYPE_CHECKING:
-    from pose_pipeline.algorithms.naming import Correction
 
 TABLE = Table(
     "trajectories",
@@ -37,13 +33,14 @@ TABLE = Table(
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `track_names`, the frames where corrections are `cuts` in them, and the clip's `scales`."""
-    from pose_pipeline.algorithms.footage import measure_scales
-    from pose_pipeline.algorithms.naming import name_subjects
-    from pose_pipeline.algorithms.subjects import find_subjects
+    from pose_pipeline.algorithms.identity.naming import name_subjects
+    from pose_pipeline.algorithms.identity.subjects import find_subjects
+    from pose_pipeline.algorithms.scales import measure_scales
+    from pose_pipeline.formats.corrections import read_corrections
 
     footage, options = footage_of(work), options_of(work.clip)
     files = work.clip.companions.corrections
-    corrections = [each for file in files for each in _read_corrections(file, footage.image_size)]
+    corrections = [each for file in files for each in read_corrections(file, footage.image_size)]
     file_names = work.open("detections").facts["track_names"]
     scales = measure_scales(footage, options.min_confidence)
     with TemporaryFile() as file:
@@ -74,21 +71,6 @@ class _FileShelf:
         self._file.seek(0)
         for _ in range(self._count):
             yield Trajectories(*(np.load(self._file) for _ in fields(Trajectories)))
-
-
-def _read_corrections(file: Path, size: tuple[int, int] | None) -> Iterator["Correction"]:
-    from pose_pipeline.algorithms.naming import Correction
-    from pose_pipeline.formats.spreadsheet.sheet import read_sheet
-
-    sheet = read_sheet(file, required=("frame", "x", "y", "track"))
-    names, name = sheet.categories("track", required=True)
-    columns = sheet.integers("frame"), sheet.numbers("x", required=True), sheet.numbers("y", required=True), name
-    for row, (frame, x, y, index) in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        if frame < 0:
-            raise sheet.error(row, f"frame is {frame}, but frames are counted from 0")
-        if size and not (-1 <= x <= size[0] and -1 <= y <= size[1]):
-            raise sheet.error(row, f"({x:g}, {y:g}) is outside the {size[0]}×{size[1]} picture")
-        yield Correction(frame, x, y, names[index], str(sheet.error(row, "")).rstrip(": "))
 
 
 def _settings(clip: Clip) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.appearance import Looks
 from pose_pipeline.algorithms.geometry import lengths
-from pose_pipeline.algorithms.leftovers import LEFT_OUT, with_adopted, without_phantoms
-from pose_pipeline.algorithms.tracklets import Tracklets
-from pose_pipeline.algorithms.whereabouts import TELEPORT, Whereabouts
+from pose_pipeline.algorithms.identity.appearance import Looks
+from pose_pipeline.algorithms.identity.filters import TELEPORT
+from pose_pipeline.algorithms.identity.leftovers import LEFT_OUT, with_adopted, without_phantoms
+from pose_pipeline.algorithms.identity.tracklets import Tracklets
+from pose_pipeline.algorithms.identity.whereabouts import Whereabouts
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowSource
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pose_pipeline.algorithms.geometry import lengths
-from pose_pipeline.algorithms.tracklets import Tracklets
+from pose_pipeline.algorithms.identity.tracklets import Tracklets
 from pose_pipeline.core.arrays import Bools, Ints
 
 LEFT_OUT = -1

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from pose_pipeline.algorithms.footage import Scales
 from pose_pipeline.algorithms.geometry import known_quantile, least_of_each, lengths, pairs_by_frame, pose_distances
 from pose_pipeline.algorithms.motion import motion_at
-from pose_pipeline.algorithms.repairs import implausibility
+from pose_pipeline.algorithms.repairs.shape import implausibility
+from pose_pipeline.algorithms.scales import Scales
 from pose_pipeline.algorithms.tracks import Trajectories
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields

@@ -1,0 +1,1 @@
+"""Which sightings are one subject. Start at `subjects`: it cuts `tracklets`, and `search` joins them."""
