@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.tracking import scenes
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
 from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of, points_of
+from pose_pipeline.algorithms.identity import history
 from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.tracking import track_poses
@@ -278,3 +280,13 @@ def test_any_candidates_give_sound_rows(seed, frames, poses, keypoints, count, o
     assert len(np.unique(rows.track)) <= (count or poses)
     assert np.isfinite(rows.points[..., 0]).any(axis=1).all() and not np.isinf(rows.points).any()
     assert ((rows.confidence >= 0) & (rows.confidence <= 1)).all()
+
+
+def test_thinning_the_searchs_history_changes_nothing(monkeypatch):
+    scene = scenes.tussle(10, frames=250)
+    results = []
+    for every in (10**9, 7):
+        monkeypatch.setattr(history, "THIN_EVERY", every)
+        results.append(track_poses(scene.detections, scene.skeleton, scene.flow).trajectories)
+    assert (results[0].rival >= 0).any()
+    np.testing.assert_equal(vars(results[0]), vars(results[1]))

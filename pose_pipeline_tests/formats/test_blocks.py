@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.poses import nwb, pandas_hdf5, read_poses, sleap_analysis, sleap_instances, spool
+from pose_pipeline.formats import spool
+from pose_pipeline.formats.poses import nwb, pandas_hdf5, read_poses, sleap_analysis, sleap_instances
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spreadsheet import sheet
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.poses import spool
+from pose_pipeline.formats import spool
 from pose_pipeline.pipeline.imported import read_ensemble
 from pose_pipeline_tests.studies import configure, rows, update
 

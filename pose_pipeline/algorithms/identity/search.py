@@ -10,6 +10,7 @@ import numpy as np
 from pose_pipeline.algorithms.geometry import lengths
 from pose_pipeline.algorithms.identity.appearance import Looks
 from pose_pipeline.algorithms.identity.filters import TELEPORT
+from pose_pipeline.algorithms.identity.history import History
 from pose_pipeline.algorithms.identity.leftovers import LEFT_OUT, with_adopted, without_phantoms
 from pose_pipeline.algorithms.identity.tracklets import Tracklets
 from pose_pipeline.algorithms.identity.whereabouts import Whereabouts
@@ -66,12 +67,10 @@ class Identities:
 def identify(tracklets: Tracklets, scene: Scene, looks: Looks | None = None) -> Identities:
     if not len(tracklets):
         return Identities(np.zeros(0, int), np.zeros(0), np.zeros(0, int))
-    search = _Search(tracklets, scene, looks)
-    choices = [search.extend(tracklet) for tracklet in range(len(tracklets))]
-    chosen, hypothesis = np.zeros((len(tracklets), 4)), int(search.score.argmax())
-    for tracklet in reversed(range(len(tracklets))):
-        hypothesis, chosen[tracklet] = int(choices[tracklet][hypothesis, 0]), choices[tracklet][hypothesis, 1:]
-    kept, previous, odds, score = chosen.T
+    search, history = _Search(tracklets, scene, looks), History()
+    for tracklet in range(len(tracklets)):
+        history.append(search.extend(tracklet))
+    _, kept, previous, odds, score = history.traced(int(search.score.argmax())).T
     subject, island = np.where(kept > 0, np.arange(len(tracklets)), LEFT_OUT), np.arange(len(tracklets))
     for tracklet in np.flatnonzero(previous >= 0).tolist():
         subject[tracklet] = subject[int(previous[tracklet])]
@@ -79,21 +78,9 @@ def identify(tracklets: Tracklets, scene: Scene, looks: Looks | None = None) -> 
     subject = without_phantoms(tracklets, subject, island, search.at_border, scene.least_frames)
     real = subject >= 0
     subject[real] = np.unique(subject[real], return_inverse=True)[1]
-    margin, rival = _margins(choices, subject, score)
+    margin, rival = history.margins(subject, score)
     traffic = _has_traffic(tracklets, subject, search.at_border, scene)
     return Identities(with_adopted(tracklets, subject, scene.least_frames), margin, rival, traffic)
-
-
-def _margins(choices: list[Floats], subject: Ints, score: Floats) -> tuple[Floats, Ints]:
-    """For each tracklet, how far behind the best hypothesis was in which it came after another subject; and which."""
-    margin, rival, subject_of = np.full(len(subject), np.inf), np.full(len(subject), -1), np.append(subject, LEFT_OUT)
-    for tracklet in np.flatnonzero(subject >= 0).tolist():
-        _, _, previous, _, scores = choices[tracklet].T
-        after = subject_of[previous.astype(int)]
-        if len(others := np.flatnonzero((after >= 0) & (after != subject[tracklet]))):
-            best = others[scores[others].argmax()]
-            margin[tracklet], rival[tracklet] = score[tracklet] - scores[best], after[best]
-    return margin, rival
 
 
 class _Search:
@@ -123,7 +110,7 @@ class _Search:
     def extend(self, tracklet: int) -> Floats:
         """Give the tracklet to each free slot, a newcomer or nobody, and keep the best hypotheses.
 
-        Returns, for each of those: its parent, whether it kept the tracklet, after which, at what odds, its score.
+        Returns their rows for the `History`.
         """
         latest, slots = self.latest, self.latest.shape[1]
         free = self.last_frame[latest] < self.first_frame[tracklet]

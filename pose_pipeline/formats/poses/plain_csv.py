@@ -17,7 +17,7 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.poses.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, checked_candidates
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
-from pose_pipeline.formats.poses.spool import Columns, Spool
+from pose_pipeline.formats.spool import Columns, Spool
 from pose_pipeline.formats.spreadsheet.layout import read_layout
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pose_pipeline.core import limits
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.formats.poses.spool import Spool
+from pose_pipeline.formats.spool import Spool
 
 
 class PoseSeries:

@@ -1,13 +1,11 @@
 """Who is there: Pose-NMS's centroids, linked into named tracks."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, fields, replace
-from tempfile import TemporaryFile
-from typing import IO, Any
-
-import numpy as np
+from dataclasses import asdict, replace
+from typing import Any
 
 from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.formats.spool import Spool
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows
@@ -43,34 +41,29 @@ def compute(work: Work) -> Iterator[Columns]:
     corrections = [each for file in files for each in read_corrections(file, footage.image_size)]
     file_names = work.open("detections").facts["track_names"]
     scales = measure_scales(footage, options.min_confidence)
-    with TemporaryFile() as file:
-        subjects = find_subjects(footage, scales, options, _FileShelf(file))
-        reach = footage.frames_in(options.max_gap_s)
-        naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
-        work.facts.update(track_names=naming.names, cuts=naming.since.tolist(), scales=asdict(scales))
-        for rows in subjects.trajectories():
-            rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
-            cells = KeypointRows(rows := rows.sorted())
-            yield cells.columns(footage.skeleton.keypoints, naming.names) | {
-                "support": cells.of(rows.support),
-                "imported_track": named(cells.of(rows.identity), file_names),
-                "rival": named(cells.of(rows.rival), naming.names),
-            }
+    subjects = find_subjects(footage, scales, options, _FileShelf())
+    reach = footage.frames_in(options.max_gap_s)
+    naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
+    work.facts.update(track_names=naming.names, cuts=naming.since.tolist(), scales=asdict(scales))
+    for rows in subjects.trajectories():
+        rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
+        cells = KeypointRows(rows := rows.sorted())
+        yield cells.columns(footage.skeleton.keypoints, naming.names) | {
+            "support": cells.of(rows.support),
+            "imported_track": named(cells.of(rows.identity), file_names),
+            "rival": named(cells.of(rows.rival), naming.names),
+        }
 
 
 class _FileShelf:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._count = file, 0
+    def __init__(self) -> None:
+        self._spool = Spool()
 
     def append(self, sightings: Trajectories) -> None:
-        for column in astuple(sightings):
-            np.save(self._file, column)
-        self._count += 1
+        self._spool.add(vars(sightings))
 
     def __iter__(self) -> Iterator[Trajectories]:
-        self._file.seek(0)
-        for _ in range(self._count):
-            yield Trajectories(*(np.load(self._file) for _ in fields(Trajectories)))
+        return (Trajectories(**columns) for columns in self._spool.between(0, self._spool.last_frame + 1))
 
 
 def _settings(clip: Clip) -> dict[str, Any]:

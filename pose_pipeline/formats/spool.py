@@ -34,7 +34,7 @@ class _Block:
 
 
 class Spool:
-    """A temporary file of sorted blocks. Every block has the same columns, of the same types."""
+    """A temporary file of sorted blocks. Every block has the same columns, which keep the types of the first."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 - it lives as long as the spool
@@ -53,7 +53,7 @@ class Spool:
             order = np.argsort(frame, kind="stable")
             return self.add({name: values[order] for name, values in columns.items()})
         self._first_row = self._first_row or {name: values[:1].copy() for name, values in columns.items()}
-        offsets = {name: self._append(values) for name, values in columns.items()}
+        offsets = {name: self._append(np.asarray(columns[name], row.dtype)) for name, row in self._first_row.items()}
         stride = max(_STRETCH_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
         self._blocks.append(_Block(len(frame), offsets, stride, frame[::stride].copy(), int(frame[-1])))
         self.row_count += len(frame)
