@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
+
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import Stamp
@@ -16,6 +18,8 @@ from pose_pipeline.pipeline.freshness.relocation import follow_moves
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.study import Study
+
+_LONG_STAGE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,11 @@ def _attempt(study: Study, stage: Stage, planned: dict[str, TablePlan], work: Wo
             _record(study, clip, planned)
         return Outcome(stage.name, table.fingerprint, error=error)
     planned[stage.name] = replace(table, state="fresh", reason=None)
-    return Outcome(stage.name, table.fingerprint, time.perf_counter() - started)
+    if (seconds := time.perf_counter() - started) > _LONG_STAGE_S:
+        # NumPy, Arrow and DuckDB each keep what they have freed, so their peaks would add up from stage to stage.
+        pa.system_memory_pool().release_unused()
+        pa.default_memory_pool().release_unused()
+    return Outcome(stage.name, table.fingerprint, seconds)
 
 
 def record_crash(study: Study, key: str, message: str) -> None:
