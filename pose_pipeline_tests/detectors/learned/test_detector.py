@@ -87,6 +87,13 @@ def test_a_subject_has_poses_from_the_frame_it_appears_in_to_the_one_it_leaves(t
         assert (errors(poses, true) < 2.5).tolist() == [True, visitor]
 
 
+def test_threads_do_not_change_a_videos_poses(trained):
+    images, _ = scene(*([(60 + 4 * t, 60, 0.1 * t), (220, 170, 2)] for t in range(12)))
+    alone, shared = (load_model(trained.path, DetectorOptions(threads=n)).detect_video(images, NO_FLOW) for n in (1, 3))
+    for one, other in zip(alone, shared, strict=True):
+        assert len(one) >= 2 and np.array_equal(one.points, other.points, equal_nan=True)
+
+
 def test_enlarge_finds_the_subjects_of_a_smaller_video(trained):
     (image,), (truth,) = scene([(100, 100, 1)])
     small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
