@@ -15,7 +15,9 @@ def main(names: list[str]) -> None:
     if not set(names) <= set(known):
         sys.exit(f"the parts are: {', '.join(known)}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    runs.run(inputs.rendered(1))  # Numba compiles once for an installation, which only `demo` is to pay for.
+    # Numba compiles once for an installation, which only `demo` is to pay for.
+    runs.run(inputs.rendered(1))
+    runs.run_learned.__wrapped__()
     chosen = [part for part in (*GOALS, *TABLES) if not names or part.__name__ in names]
     if figures := [figure for part in chosen if part in GOALS for figure in part()]:
         print_figures("Goals", figures)

@@ -15,13 +15,16 @@ from pose_pipeline import FlowFields, connect
 
 SHORT_CLIPS = 500
 OPEN_FIELD_FRAMES = 2330
+_DONE: dict[tuple[Path, int, int], tuple[Path, Cost]] = {}
 
 
-@cache
 def run(recording: Path, copies: int = 1, cores: int = 2) -> tuple[Path, Cost]:
-    """The computed study, and what it cost."""
-    study = inputs.study_of(f"{recording.name}-x{copies}", recording, copies)
-    return study, command_cost("run", "--study", study, cores=cores)
+    """The computed study, and what it cost. Each is run once, however many figures use it."""
+    if (case := (recording, copies, cores)) not in _DONE:
+        study = inputs.study_of(f"{recording.name}-x{copies}", recording, copies)
+        _DONE[case] = study, command_cost("run", "--study", study, cores=cores)
+        print(f"{study.name} on {cores}: {_DONE[case][1]}", file=sys.stderr)
+    return _DONE[case]
 
 
 def imported():
@@ -51,10 +54,15 @@ def _flow_error_px(study: Path, video: Path) -> float:
     return float(np.concatenate(errors).mean())
 
 
+@cache
+def run_learned(cores: int = 2) -> Cost:
+    settings = {"detector": {"model": str(detectors.open_field_model())}}
+    study = new_study("learned", {"mouse.mp4": detectors.OPEN_FIELD_VIDEO}, settings)
+    return command_cost("run", "--study", study, cores=cores)
+
+
 def learned():
-    model = detectors.open_field_model()
-    study = new_study("learned", {"mouse.mp4": inputs.OPEN_FIELD_VIDEO}, {"detector": {"model": str(model)}})
-    rate = OPEN_FIELD_FRAMES / command_cost("run", "--study", study).seconds
+    rate = OPEN_FIELD_FRAMES / run_learned().seconds
     yield at_least("`run` with the learned detector, 78 s of open field", "", "", rate, 120, "frames/s")
     peers = {name: detectors.peer_frames_per_second(name) for name in detectors.PEERS}
     beside = "; ".join(f"{name}: {amount(each, 'frames/s')}" for name, each in peers.items())
@@ -62,12 +70,18 @@ def learned():
 
 
 def scaling():
-    for what, recording, copies in (
-        ("one clip of 10 minutes", inputs.open_field(600), 1),
-        (f"{SHORT_CLIPS} clips of 2 s", inputs.rendered(2), SHORT_CLIPS),
-    ):
-        two, one = run(recording, copies)[1].seconds, run(recording, copies, cores=1)[1].seconds
-        yield at_least(f"two cores, {what}", amount(two, "s"), f"one core: {amount(one, 's')}", one / two, 1.8)
+    def of_run(recording: Path, copies: int = 1) -> tuple[Cost, Cost]:
+        return run(recording, copies)[1], run(recording, copies, cores=1)[1]
+
+    for what, (two, one) in {
+        "an hour of open field": of_run(inputs.open_field(3600)),
+        f"{SHORT_CLIPS} clips of 2 s": of_run(inputs.rendered(2), SHORT_CLIPS),
+        "10 minutes of open field": of_run(inputs.open_field(600)),
+        "6 minutes of ten mice": of_run(inputs.ten_mice(360)),
+        "78 s with the learned detector": (run_learned(), run_learned(cores=1)),
+    }.items():
+        ours, beside = amount(two.seconds, "s"), f"one core: {amount(one.seconds, 's')}"
+        yield at_least(f"two cores, {what}", ours, beside, one.seconds / two.seconds, 1.8)
 
 
 def memory():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -47,14 +48,14 @@ class FlowEstimator:
     def between(self, before: Image, after: Image) -> NDArray[np.int16]:
         """(rows, columns, 2) flow from one shrunk frame to the next, in units of `STEP_PX`."""
         height, width = before.shape
-        field = np.zeros((height // self._cell, width // self._cell, 2), np.int16)
+        field = np.zeros((height // self._cell, width // self._cell, 2), np.float32)
         for box in self._changed_boxes(before, after) if self._skip_still else [(0, 0, width, height)]:
             left, top, right, bottom = box
             flow = _dis(before[top:bottom, left:right].copy(), after[top:bottom, left:right].copy())
             left, top, right, bottom = (edge // self._cell for edge in box)
-            cells = cv2.resize(flow, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
-            field[top:bottom, left:right] = np.rint(np.clip(cells * (_SHRINK / STEP_PX), -32767, 32767))
-        return field[: self.rows, : self.columns]
+            field[top:bottom, left:right] = cv2.resize(flow, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+        steps: Any = cv2.addWeighted(field, _SHRINK / STEP_PX, field, 0, 0, dtype=cv2.CV_16S)  # Rounds, and saturates.
+        return steps[: self.rows, : self.columns]
 
     def _changed_boxes(self, before: Image, after: Image) -> list[tuple[int, int, int, int]]:
         """Boxes (left, top, right, bottom) that do not overlap, around all that changed."""

@@ -23,6 +23,7 @@ def run(
 def update_study(folder: Path, names: list[str]) -> bool:
     """Do the work, say how it went, and return whether every clip succeeded."""
     from pose_pipeline.pipeline.freshness.plan import plan_study
+    from pose_pipeline.pipeline.freshness.record import UPDATES
     from pose_pipeline.pipeline.freshness.relocation import drop_redundant, moves
     from pose_pipeline.pipeline.study import Study
     from pose_pipeline.pipeline.views.connection import broken_sql_files
@@ -31,8 +32,10 @@ def update_study(folder: Path, names: list[str]) -> bool:
     study = Study(folder)
     moved = set(moves(study, study.clips.values()).values())
     chosen = [key for key in study.chosen(names) if key not in moved]
-    with progress_bar() as progress:  # New recordings are surely due, and their workers hash them side by side.
-        plans = plan_study(study, progress=progress, keys=filter(study.stamps.record, chosen))
+    # The others are surely due, and their workers hash them side by side.
+    seen_before = [key for key in chosen if study.lake.identity(UPDATES.name, key)]
+    with progress_bar() as progress:
+        plans = plan_study(study, progress=progress, keys=seen_before)
     settled = {plan.key for plan in plans if plan.state not in ("incomplete", "failed")}
     due = [key for key in chosen if key not in settled]
     failed = _run_with_bars(study, due) if due else 0

@@ -58,7 +58,9 @@ def sql_stage(table: Table, inputs: tuple[str, ...], only_with: str | None = Non
         )
         with TemporaryDirectory() as spill, open_views([*sources, *views]) as connection:
             # One thread, since sums of floats then come out the same every time.
-            connection.execute(f"SET threads = 1; SET enable_progress_bar = false; SET temp_directory = {literal(spill)}")
+            connection.execute(
+                f"SET threads = 1; SET enable_progress_bar = false; SET temp_directory = {literal(spill)}"
+            )
             try:
                 yield _within_memory(connection, f"SELECT {columns} FROM {identifier(table.name)}")
             except duckdb.Error as error:

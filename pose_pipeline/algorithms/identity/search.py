@@ -185,7 +185,9 @@ class _Search:
         if follows >= 0:
             links -= BROKEN_LINK * (latest == follows).any(axis=1, keepdims=True)
             links[latest == follows] = self.whereabouts.usual[tracklet]
-        return links + self.looks.likeness(self.look, tracklet) if self.looks else links
+        if self.looks:
+            links[able] += self.looks.likeness(self.look[able], tracklet)
+        return links
 
     def _births(self, tracklet: int, free: Bools, able: Bools) -> tuple[Ints, Floats]:
         """For each hypothesis, the slot that a newcomer would take, and the odds.

@@ -31,7 +31,8 @@ def parse(cells: Any, delimiter: str, marks_in_file: Callable[[], str]) -> tuple
     with suppress(pa.ArrowInvalid):
         return _cast(cells)
     unreadable = ~_matches(cells, f"{_NUMBER}|{_NO_NUMBER}")
-    values, infinite = _cast(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, ""))
+    blank = pc.utf8_slice_codeunits(cells, 0, 0)  # Given a Python "", Arrow would import pandas.
+    values, infinite = _cast(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, blank))
     return values, unreadable | infinite
 
 

@@ -74,7 +74,7 @@ def _detected(work: Work) -> Iterator[Columns]:
     assert work.clip.video
     detector = build_detector(work.clip, work.threads)
     work.clip.settings.skeleton.apply(detector.skeleton)  # A wrong name should fail now, not after the last frame.
-    images = (frame.rgb() for frame in read_frames(work.clip.video, work.threads))
+    images = (frame.rgb() for frame in read_frames(work.clip.video, max(work.threads // 2, 1)))
     best, done = Candidates.empty(len(detector.skeleton)).points, 0
     for frames in batched(detect_clip(detector, images, StoredFlow(work.open("flow_fields"))), _FRAMES_PER_BATCH):
         limits.check_limit("the detector", "poses in one frame", max(map(len, frames)), limits.CANDIDATES_PER_FRAME)
