@@ -51,19 +51,22 @@ def rendered(seconds: int, subjects: int = 2, keypoints: int = 5, size: tuple[in
 
 
 def ten_mice(seconds: int) -> Path:
-    """A drawn minute of them, repeated."""
+    return repeated(rendered(60, subjects=10), seconds)
+
+
+def repeated(drawn: Path, seconds: int) -> Path:
+    """A `rendered` recording over and over, which is far quicker than drawing it for so long."""
 
     def make(folder: Path) -> None:
-        minute = rendered(60, subjects=10)
-        frames = loop_video(minute / "mice.mp4", folder / "mice.mp4", seconds * FPS)
-        header, *lines = (minute / "mice.csv").read_text().splitlines(keepends=True)
+        frames = loop_video(drawn / "mice.mp4", folder / "mice.mp4", seconds * FPS)
+        header, *lines = (drawn / "mice.csv").read_text().splitlines(keepends=True)
         rows = [(int(frame), rest) for frame, _, rest in (line.partition(",") for line in lines)]
         with (folder / "mice.csv").open("w") as file:
             file.write(header)
-            for start in range(0, frames, 60 * FPS):
+            for start in range(0, frames, rows[-1][0] + 1):
                 file.writelines(f"{start + frame},{rest}" for frame, rest in rows if start + frame < frames)
 
-    return _kept(f"ten-mice-{seconds}", make)
+    return _kept(f"{drawn.name}-for-{seconds}", make)
 
 
 def loop_video(source: Path, target: Path, frames: int) -> int:

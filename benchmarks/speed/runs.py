@@ -91,6 +91,7 @@ def memory():
         ours, beside = amount(peaks[what], "MB"), f"six minutes: {amount(short, 'MB')}"
         yield at_most(f"peak memory, an hour of {what}", ours, beside, 100 * (peaks[what] / short - 1), 15, "%")
     peaks |= {what: run(*made())[1].peak_mb for what, made in SIZES.items()}
+    peaks["4K, 1 min"] = run(inputs.repeated(inputs.rendered(4, size=(3840, 2160)), 60))[1].peak_mb
     worst = max(peaks, key=peaks.get)
     yield at_most("a worker's peak memory, over all inputs", f"most with {worst}", "", peaks[worst], 1000, "MB")
 

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 FOOTAGE_TABLES = ("frames", "flow_fields", "detections")
 """The inputs of a stage that calls `footage_of`."""
-_MOST_THREADS, _FLOW_BYTES_HELD = 3, 200 * 2**20
-"""Each thread holds a window. More would mostly wait for the interpreter's lock, and large frames allow only one."""
+_FLOW_BYTES_HELD, _SHORTEST_WINDOW = 200 * 2**20, 128
+"""Each thread holds a window of flow, so large frames get fewer threads, and the largest get shorter windows."""
+_MOST_THREADS = 3
+"""More would mostly wait for the interpreter's lock."""
 
 
 def options_of(clip: Clip) -> TrackingOptions:
@@ -43,6 +45,7 @@ def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
         return (frame.rgb for frame in read_frames(work.clip.video, work.threads))
 
     frames, detections, flow = work.open("frames"), StoredDetections(work), StoredFlow(work.open("flow_fields"))
+    frames_held = max(_FLOW_BYTES_HELD // max(flow.bytes_per_frame, 1), _SHORTEST_WINDOW)
     return Footage(
         detections.window,
         flow,
@@ -53,5 +56,6 @@ def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
         (frames.facts["width"], frames.facts["height"]) if frames.facts["width"] else None,
         images if work.clip.video else None,
         cuts=tuple(cuts),
-        threads=max(min(work.threads, _MOST_THREADS, _FLOW_BYTES_HELD // max(WINDOW * flow.bytes_per_frame, 1)), 1),
+        window=min(frames_held, WINDOW),
+        threads=max(min(work.threads, frames_held // WINDOW, _MOST_THREADS), 1),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from pose_pipeline.algorithms.geometry import known_mean, known_quantile, least_of_each, lengths, pairs_by_frame
 from pose_pipeline.algorithms.identity.filters import LASTING, SEEN, SPOT_COUNT, SPOTS, follow_tracklet
 from pose_pipeline.algorithms.identity.tracklets import LONGEST, Tracklets
-from pose_pipeline.algorithms.motion import grid_of
+from pose_pipeline.algorithms.motion import NO_FLOW, grid_of
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.flow import FlowSource
 
@@ -55,7 +55,7 @@ class Whereabouts:
         """
         each, first = self._tracklets, int(self._tracklets.frames[later, 0])
         if first + LONGEST > self._held_until:
-            self._held_until = first + FLOW_HELD[1]
+            self._held_until, self._grid = first + FLOW_HELD[1], grid_of(NO_FLOW)  # The old is freed first.
             self._grid = grid_of(self._flow.window(max(first - FLOW_HELD[0], 0), self._held_until))
         size = float(each.size_px[later])
         odds, shares, after = np.zeros(len(states)), np.zeros((2, len(states))), np.zeros_like(states)

@@ -74,7 +74,7 @@ def _settings(clip: Clip) -> dict[str, Any]:
 
 STAGE = Stage(
     TABLE,
-    1,
+    2,
     compute,
     inputs=FOOTAGE_TABLES,
     settings=_settings,
