@@ -17,6 +17,6 @@ SELECT
     median(value) AS median,
     stddev_samp(value) AS sd,
     sd / sqrt(count(*)) AS sem
-FROM with_groups(metric_values)
+FROM with_groups('metric_values')
 GROUP BY factor, level, zone, metric
 ORDER BY factor, zone NULLS FIRST, metric, level

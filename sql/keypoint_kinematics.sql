@@ -19,5 +19,5 @@ SELECT
     speed_px_s / px_per_mm AS speed_mm_s,
     acceleration_px_s2,
     acceleration_px_s2 / px_per_mm AS acceleration_mm_s2
-FROM with_motion(poses)
+FROM with_motion('poses')
 JOIN scales USING (clip)

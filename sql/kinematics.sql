@@ -25,5 +25,5 @@ SELECT
     heading_deg,
     direction_of(vx_px_s, vy_px_s) AS course_deg,
     turn_between(lag(heading_deg) OVER (PARTITION BY clip, track ORDER BY frame), heading_deg) / step_s AS turning_deg_s
-FROM with_motion(bodies)
+FROM with_motion('bodies')
 JOIN scales USING (clip)

@@ -1,4 +1,4 @@
--- with_groups(rows): each row of a table or CTE that has `clip` and `track`, once for every column of `metadata.csv`,
+-- with_groups('name'): each row of that table or CTE that has `clip` and `track`, once for every column of `metadata.csv`,
 -- with the `factor` and `level` of `track_groups` added.
 CREATE MACRO with_groups(tracked) AS TABLE
 SELECT found.*, given._factor AS factor, given._level AS level

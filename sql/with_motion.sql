@@ -1,4 +1,4 @@
--- with_motion(points): the rows of a table or CTE, with their velocity, speed and acceleration added.
+-- with_motion('name'): the rows of that table or CTE, with their velocity, speed and acceleration added.
 -- It needs the columns `clip`, `track`, `keypoint`, `frame`, `time_s`, `x` and `y`. Derivatives are those of the parabola
 -- through the frames before and after, at their real times. Beside a gap, velocity is one-sided and acceleration is NULL.
 CREATE MACRO _slope_between(slope_in, slope_out, before_s, after_s) AS

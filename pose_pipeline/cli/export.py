@@ -41,8 +41,11 @@ def export(
             progress("Exporting", done, len(keys))
             try:
                 # A file made from old settings would pass for the current result.
-                if key in opened.clips and (table := plan_clip(opened, opened.clips[key]).tables["poses"]).reason:
-                    raise UserError(f"{opened.paths[key]}: poses are {table.state} ({table.reason}); use `run` first")
+                plan = plan_clip(opened, opened.clip(key))
+                if key in opened.clips and (table := plan.tables["poses"]).reason:
+                    stale = f"poses are {table.state} ({table.reason}); use `run` first"
+                    cause = f"it failed in {plan.reason}" if plan.state == "failed" else stale
+                    raise UserError(f"{plan.path}: {cause}")
                 files += exporting.write_clip(key)
             except UserError as error:
                 failures.append(error)

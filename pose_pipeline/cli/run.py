@@ -24,14 +24,13 @@ def update_study(folder: Path, names: list[str]) -> bool:
     """Do the work, say how it went, and return whether every clip succeeded."""
     from pose_pipeline.pipeline.freshness.plan import plan_study
     from pose_pipeline.pipeline.freshness.record import UPDATES
-    from pose_pipeline.pipeline.freshness.relocation import drop_redundant, moves
+    from pose_pipeline.pipeline.freshness.relocation import as_moved, drop_redundant, moves
     from pose_pipeline.pipeline.study import Study
     from pose_pipeline.pipeline.views.connection import broken_sql_files
     from pose_pipeline.pipeline.views.script import write_views_script
 
     study = Study(folder)
-    moved = set(moves(study, study.clips.values()).values())
-    chosen = [key for key in study.chosen(names) if key not in moved]
+    chosen = as_moved(study.chosen(names), moves(study, study.clips.values()))
     # The others are surely due, and their workers hash them side by side.
     seen_before = [key for key in chosen if study.lake.identity(UPDATES.name, key)]
     with progress_bar() as progress:
@@ -53,7 +52,7 @@ def update_study(folder: Path, names: list[str]) -> bool:
         "updated": len(due) - failed,
         "already fresh": fresh,
         "failed": failed,
-        "without source": len(study.absent),
+        "without source": len(study.absent.keys() & chosen),
     }
     say(", ".join(f"{counted(count, 'clip')} {what}" for what, count in counts.items() if count) + ".")
     return not failed

@@ -8,20 +8,19 @@ from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, 
 if TYPE_CHECKING:
     from pose_pipeline.pipeline.freshness.plan import ClipPlan
 
+_GONE = "without source"
+
 
 def status(clips: ClipsArgument = None, study: StudyOption = HERE) -> None:
     """Show each clip's tables: fresh, stale and why, or failed and why."""
     from pose_pipeline.pipeline.freshness.plan import plan_study
-    from pose_pipeline.pipeline.freshness.relocation import moves
+    from pose_pipeline.pipeline.freshness.relocation import as_moved, moves
     from pose_pipeline.pipeline.study import Study
 
     opened = Study(study)
-    chosen = set(opened.chosen(clips))
-    with progress_bar() as progress:
-        plans = plan_study(opened, progress=progress)
     moved = moves(opened, opened.clips.values())
-    chosen -= set(moved.values())
-    plans = [plan for plan in plans if plan.key in chosen]
+    with progress_bar() as progress:
+        plans = plan_study(opened, progress=progress, keys=as_moved(opened.chosen(clips), moved))
     rows = [
         (plan.path, plan.key, state, f"{tables}: {reason}" if reason else tables)
         for plan in plans
@@ -31,7 +30,7 @@ def status(clips: ClipsArgument = None, study: StudyOption = HERE) -> None:
     print_table(("path", "clip", "state", "tables"), rows)
     for note in opened.notes:
         say(f"note: {note}")
-    states = Counter(plan.state.replace("_", " ") for plan in plans)
+    states = Counter(_GONE if plan.state == "source_missing" else plan.state for plan in plans)
     say(
         ", ".join(f"{counted(count, 'clip')} {state}" for state, count in states.items())
         or "There are no recordings yet."
@@ -45,12 +44,12 @@ def _findings(plan: "ClipPlan", moved_from: str | None) -> list[tuple[str, str, 
 
     if moved_from:
         return [("moved", "all", f"from {moved_from}; its tables follow at the next run")]
-    if state := {"complete": "fresh", "source_missing": "source gone"}.get(plan.state):
+    if state := {"complete": "fresh", "source_missing": _GONE}.get(plan.state):
         return [(state, "all", plan.reason)]
     alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
     for name, table in plan.tables.items():
         follows = any(plan.tables[each].state in ("stale", "failed") for each in STAGES[name].inputs)
         new = table.reason == NEVER_COMPUTED
         reason = "they come from the above" if table.state == "stale" and follows and not new else table.reason
-        alike["source gone" if table.state == "kept" else table.state, reason].append(name)
+        alike[_GONE if table.state == "kept" else table.state, reason].append(name)
     return [(state, ", ".join(names) if len(alike) > 1 else "all", reason) for (state, reason), names in alike.items()]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _COMMENT_OR_TEXT = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
+_TABLE_ARGUMENT = re.compile(r"((?:FROM|JOIN)\s+\w+)\s*\(\s*'(\w+)'\s*\)", re.IGNORECASE)
 _NAME = re.compile(r'"((?:[^"]|"")+)"|(\w+)')
 
 
@@ -54,8 +55,9 @@ class View:
 
 
 def names_in(sql: str) -> set[str]:
-    """Every word of `sql` that could name a view or macro."""
-    return {(quoted or bare).lower() for quoted, bare in _NAME.findall(_COMMENT_OR_TEXT.sub(" ", sql))}
+    """Every word of `sql` that could name a view or macro. Text counts only as a table macro's one argument."""
+    code = _COMMENT_OR_TEXT.sub(" ", _TABLE_ARGUMENT.sub(r"\1(\2)", sql))
+    return {(quoted or bare).lower() for quoted, bare in _NAME.findall(code)}
 
 
 def identifier(name: str) -> str:

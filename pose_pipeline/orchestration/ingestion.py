@@ -9,9 +9,9 @@ import dagster as dg
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import PARTITION_TAG, PLAN_TAG, Names
-from pose_pipeline.pipeline.freshness.memo import Budget
 from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study, seconds_at_rest
 from pose_pipeline.pipeline.freshness.relocation import drop_redundant
+from pose_pipeline.pipeline.freshness.signatures import Budget
 from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import record_crash

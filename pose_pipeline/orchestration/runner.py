@@ -15,7 +15,7 @@ from typing import Any
 
 from pose_pipeline.core.threads import cores
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.freshness.memo import signature
+from pose_pipeline.pipeline.freshness.signatures import signature
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import record_crash
 
@@ -77,13 +77,16 @@ def _start_worker(folder: Path) -> tuple[Any, BaseProcess]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_serve, args=(folder, theirs))
-    process.start()
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # A worker inherits this. We hear Ctrl-C, and end it.
+    try:
+        process.start()
+    finally:
+        signal.signal(signal.SIGINT, handler)
     theirs.close()
     return ours, process
 
 
 def _serve(folder: Path, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends its workers.
     gc.set_threshold(50_000)  # By default the search for cycles goes through Dagster's and Numba's objects too often.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from pose_pipeline.orchestration.connections import keep_databases_open

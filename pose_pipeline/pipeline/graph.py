@@ -24,7 +24,7 @@ _MODULES = (
     "pose_matches",
     "point_errors",
 )
-"""The modules of `stages/`, each of which has a `STAGE`."""
+"""The modules of `stages/`, each of which has a `STAGE` and comes after those that it reads."""
 
 STAGES: dict[str, Stage] = {
     stage.name: stage for stage in (import_module(f"{__package__}.stages.{name}").STAGE for name in _MODULES)

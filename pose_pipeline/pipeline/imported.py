@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
+from pose_pipeline.algorithms.geometry import extents, least_of_each, pairs_by_frame, pose_distances
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import PoseFile, read_poses
@@ -14,10 +16,13 @@ from pose_pipeline.formats.poses.series import PoseSeries, spans
 _LENGTH_SLACK = 0.005
 """Tools count a video's frames differently, by a few at its end."""
 _MOST_OUTSIDE = 0.25
+_WINDOWS_COMPARED, _POSES_COMPARED = 32, 12
+_NEAR, _LEAST_SIZE_PX, _LEAST_AGREEMENT = 0.25, 40, 0.2
+"""Two readings of one animal are within this share of its size, or of so many pixels, at least this often."""
 
 
 def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = None) -> PoseFile:
-    """All the files' poses, each file as one `network`. `video` is the width, height and frame count they must fit."""
+    """All the files' poses, as one result. `video` is the width, height and frame count that they must fit."""
     members: dict[Path, PoseFile] = {}
     for file in files:
         poses = read_poses(file)
@@ -37,14 +42,41 @@ def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = No
 
 def _merged(members: Sequence[PoseFile], track_names: Sequence[str]) -> Iterator[Candidates]:
     identities = [np.array([*map(track_names.index, member.track_names), -1], np.int32) for member in members]
+    networks = _networks([member.series for member in members])
     for span in spans(member.series for member in members):
         parts = [member.series.between(*span) for member in members]
         yield Candidates.concatenate(
             [
                 replace(part, identity=identity[part.identity], network=np.full(len(part), network, np.int16))
-                for network, (part, identity) in enumerate(zip(parts, identities, strict=True))
+                for network, part, identity in zip(networks, parts, identities, strict=True)
             ]
         )
+
+
+def _networks(files: Sequence[PoseSeries]) -> list[int]:
+    """Each file's number in the ensemble. Files of different animals are parts of one result, not rival opinions."""
+    numbers: list[int] = []
+    for file in files:
+        rivals = {number for number, earlier in zip(numbers, files, strict=False) if _share_animals(earlier, file)}
+        numbers.append(next(number for number in count() if number not in rivals))
+    return numbers
+
+
+def _share_animals(one: PoseSeries, other: PoseSeries) -> bool:
+    """Whether the poses of either often lie on a pose of the other, going by sure poses in frames that both have."""
+    windows = list(spans([one, other]))
+    agreed, weight = np.zeros(2), np.zeros(2)
+    for span in windows[:: len(windows) // _WINDOWS_COMPARED + 1]:
+        first, second = (each[each.rank < _POSES_COMPARED] for each in (one.between(*span), other.between(*span)))
+        left, right = pairs_by_frame(first.frame, second.frame)
+        size_px = np.maximum(np.maximum(extents(first.points)[left], extents(second.points)[right]), _LEAST_SIZE_PX)
+        near = pose_distances(first.points[left], second.points[right], size_px) < _NEAR
+        sureness = first.score[left] * second.score[right]
+        for side, pose in enumerate((left, right)):
+            best = least_of_each(pose, -sureness - near)
+            agreed[side] += sureness[best] @ near[best]
+            weight[side] += sureness[best].sum()
+    return bool((agreed > _LEAST_AGREEMENT * weight).any())
 
 
 def _fitted(file: Path, poses: PoseFile, width: int, height: int, frame_count: int) -> PoseFile:

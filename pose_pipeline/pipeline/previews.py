@@ -11,7 +11,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake, StoredTable
 from pose_pipeline.lake.table import Table, numbered
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
+from pose_pipeline.pipeline.stored_flow import StoredFlow
 
 _LONGER_SIDE_PX = 240
 _MOST_POINTS = 20_000

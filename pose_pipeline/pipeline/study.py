@@ -10,12 +10,14 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake
 from pose_pipeline.lake.views import View
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.freshness.memo import Budget, Memos
+from pose_pipeline.pipeline.freshness.memo import Memos
 from pose_pipeline.pipeline.freshness.record import Record
+from pose_pipeline.pipeline.freshness.signatures import Budget
 from pose_pipeline.pipeline.freshness.stamps import Stamps
 from pose_pipeline.pipeline.recordings.companions import Companions
 from pose_pipeline.pipeline.recordings.inventory import Inventory
 from pose_pipeline.pipeline.recordings.metadata import Metadata, metadata_doubts, read_metadata
+from pose_pipeline.pipeline.recordings.spellings import Spellings
 from pose_pipeline.pipeline.settings.file import SettingsFile, matches
 from pose_pipeline.pipeline.views.sql_files import sql_views
 
@@ -89,9 +91,13 @@ class Study:
         return [self.clip(key) for key in self.paths]
 
     def keys_of(self, name: str) -> list[str]:
-        """The clips that a user means by a key, a recording's path, a folder or a pattern."""
-        pattern = name.removeprefix("recordings/")
+        """The clips that a user means by a key, a recording's path or name, a folder or a pattern."""
+        pattern = name.removeprefix("./").removeprefix(f"{self.folder}/")
+        pattern = "*" if pattern.rstrip("/") == "recordings" else pattern.removeprefix("recordings/")
         keys = [key for key, path in self.paths.items() if name in (key, path) or matches(path, pattern)]
+        if not keys:
+            meant = Spellings(dict.fromkeys(self.paths.values(), ())).path_of(name)
+            keys = [key for key, path in self.paths.items() if path == meant]
         if not keys:
             raise UserError(f"no clip has the key or path {name!r}; `pose-pipeline status` lists them")
         return keys

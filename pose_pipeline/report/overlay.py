@@ -9,7 +9,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.formats.video import Frame, read_frames, write_video
-from pose_pipeline.pipeline.freshness.memo import fingerprint
+from pose_pipeline.pipeline.freshness.signatures import fingerprint
 from pose_pipeline.report.painter import Painter
 from pose_pipeline.report.scene import BLANK, Poses, Scene
 

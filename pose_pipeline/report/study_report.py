@@ -43,7 +43,7 @@ def write_report(
     videos: bool = True,
     progress: Progress = silent,
 ) -> list[str]:
-    """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns why any video could not be made."""
+    """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns what failed, as messages."""
     opened = open_study(study)
     with opened.connection as connection:
         tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
@@ -82,7 +82,8 @@ def write_report(
             marked=MARKED,
             reasons=REASONS,
         )
-    return list(problems.values())
+    failed = [plan for plan in opened.doubtful if plan.state == "failed" and plan.key in keys]
+    return [*(f"{plan.path} failed in {plan.reason}" for plan in failed), *problems.values()]
 
 
 def _by_clip(connection: "DuckDBPyConnection", query: str) -> dict[str, Any]:

@@ -57,6 +57,16 @@ def test_status_says_what_is_stale_and_why(study):
     assert any("b.mp4" in line and "stale" in line and "trajectories: tracking.count changed" in line for line in lines)
 
 
+def test_other_commands_name_a_failed_clip_and_a_damaged_table(study):
+    add_clip(study, "cut.mp4", seed=2)
+    (study / "recordings/cut.mp4").write_bytes(b"")
+    assert command("run", "cut", "--study", study).returncode == 1
+    for arguments in (["export", "cut"], ["report", "--no-videos"]):
+        assert "failed in frames: recordings/cut.mp4: the file is empty" in command(*arguments, cwd=study).stderr
+    next(study.glob("lake/poses/*/data.parquet")).write_text("junk")
+    assert "`pose-pipeline run` makes it again" in command("sql", "SELECT count(*) FROM poses", cwd=study).stderr
+
+
 def test_sql_prints_results_alone_on_standard_output(study):
     configure(study, tracking={"count": 1})
     query = "SELECT path, frame_count, NULL AS nothing FROM clips ORDER BY path"

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pose_pipeline import UserError
 from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.pipeline.freshness.signatures import Signature
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline_tests.studies import configure
 
@@ -80,3 +82,29 @@ def test_pose_files_without_their_video_are_a_clip_once_they_have_a_rate(tmp_pat
     assert not study_with(tmp_path, "gone.a.csv", "gone.b.csv").clips
     (tmp_path / "metadata.csv").write_text("path,fps\ngone.mp4,30\n")
     assert pose_files(Study(tmp_path)) == {"gone.a.csv": ["gone.a.csv", "gone.b.csv"]}
+
+
+def test_a_clip_is_found_however_it_is_typed(study):
+    opened = Study(study)
+    for name in ("b", "B.mp4", "./recordings/day 2/b.mp4", f"{study}/recordings/day 2", "day 2\\b.mp4"):
+        assert opened.keys_of(name) == [clip_key("day 2/b.mp4")]
+    assert len(opened.keys_of("recordings/")) == 2
+    (study / "recordings" / "day 2" / "b.avi").touch()
+    with pytest.raises(UserError, match=r"could be day 2/b\.avi or day 2/b\.mp4"):
+        Study(study).keys_of("b")
+
+
+def test_other_code_looks_again_at_a_file_that_was_no_pose_file(study, monkeypatch):
+    def pose_files():
+        opened = Study(study)
+        found = [file.name for file in opened.clip(clip_key("a.mp4")).pose_files]
+        opened.memos.save()
+        return found
+
+    (study / "recordings" / "a.other.tiny").write_text("a format to come")
+    monkeypatch.setattr(Signature, "is_recent", False)
+    assert pose_files() == ["a.csv"]
+    monkeypatch.setattr("pose_pipeline.formats.poses.is_pose_file", lambda path: True)
+    assert pose_files() == ["a.csv"]
+    monkeypatch.setattr("pose_pipeline.pipeline.freshness.memo.CODE", "newer")
+    assert pose_files() == ["a.csv", "a.other.tiny"]

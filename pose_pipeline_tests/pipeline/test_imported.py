@@ -3,6 +3,7 @@ import pytest
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats import spool
+from pose_pipeline.formats.video import write_video
 from pose_pipeline.pipeline.imported import read_ensemble
 from pose_pipeline_tests.studies import configure, rows, update
 
@@ -36,6 +37,18 @@ def test_networks_are_merged_by_frame_and_a_copy_counts_once(tmp_path):
     np.testing.assert_array_equal(poses.identity, poses.network)
     np.testing.assert_array_equal(poses.points[:, 0, 0], poses.frame + 3 * poses.network)
     assert (poses.points[..., 1] == [10, 20]).all()
+
+
+@pytest.mark.parametrize("tracks", ["mn", "mm"])
+def test_a_file_for_each_animal_gives_every_animal(tmp_path, tracks):
+    (folder := tmp_path / "recordings").mkdir()
+    write_video(folder / "a.mp4", np.zeros((FRAMES, 80, 200), np.uint8), 30)
+    for network, offset in enumerate((0, 1)):
+        for animal, (track, shift) in enumerate(zip(tracks, (0, 100), strict=True)):
+            predictions(folder / f"a.network{network}.animal{animal}.csv", track=track, shift=shift + offset)
+    update(tmp_path)
+    assert rows(tmp_path, "SELECT network, count(*) FROM detections GROUP BY ALL ORDER BY 1") == [(0, 200), (1, 200)]
+    assert rows(tmp_path, "SELECT coverage FROM track_metrics") == [(1,), (1,)]
 
 
 def test_files_that_differ_only_at_the_end_are_two_results(tmp_path):

@@ -4,9 +4,9 @@ import pytest
 
 from pose_pipeline import UserError
 from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.freshness.memo import Budget
 from pose_pipeline.pipeline.freshness.plan import plan_study
 from pose_pipeline.pipeline.freshness.relocation import drop_redundant
+from pose_pipeline.pipeline.freshness.signatures import Budget
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update
 
@@ -26,7 +26,7 @@ def test_a_renamed_recording_or_folder_is_neither_recomputed_nor_counted_twice(s
     (recordings / "day 2").rename(recordings / "tuesday")
     for suffix in ("mp4", "csv"):
         (recordings / f"a.{suffix}").rename(recordings / f"mouse 1.{suffix}")
-    assert "from day 2/b.mp4" in command("status", "--study", study).stdout
+    assert "from day 2/b.mp4" in command("status", "day 2/b.mp4", "--study", study).stdout
     assert {table for _, table in settle(study)} <= {"clips", "checks"}
     assert paths(study) == ["mouse 1.mp4", "tuesday/b.mp4"]
     assert states(study) == {"mouse 1.mp4": "complete", "tuesday/b.mp4": "complete"}
@@ -45,7 +45,7 @@ def test_an_unmounted_drive_removes_nothing_and_only_prune_does(study):
     original = contents(study)
     (study / "recordings").rename(study.parent / "unmounted")
     assert command("run", "--study", study).returncode == 0
-    assert command("status", "--study", study).stdout.count("source gone") == 2
+    assert command("status", "--study", study).stdout.count("without source") == 2
     assert "without its source" in command("sql", "FROM clips", "--study", study).stderr
     declined = command("prune", "a.mp4", "--study", study, input="n\n")
     assert declined.returncode == 1 and "cannot be made again" in declined.stdout

@@ -23,7 +23,7 @@ def read(folder, text, encoding="utf-8"):
         ("tracking:\n  count:2", "tracking must hold `key: value` lines"),
         ("tracking:\n  count: 0", "tracking.count: "),
         ("tracking:\n\tcount: 2", "line 2"),
-        ("flow: {cell_px: 8}\nflow: {cell_px: 4}", "line 2: 'flow' is given twice"),
+        ("flow: {cell_px: 8}\nflow: {cell_px: 4}", "line 2: 'flow' is given twice; join it to the one on line 1"),
         ("detector:\n  candidates: 5", "`candidates` has no effect"),
         ("ingestion:\n  timezone: Europe/Paris", "`timezone` has no effect without a `schedule`"),
         ("ingestion:\n  schedule: nightly", "ingestion.schedule: not a cron line"),
@@ -41,6 +41,10 @@ def test_a_mistake_is_named(tmp_path, text, message):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_editors_encodings_and_line_ends_read_alike(tmp_path, encoding):
     assert read(tmp_path, "# é\r\ntracking:\r\n  count: 3\r\n", encoding).study.tracking.count == 3
+
+
+def test_a_section_may_be_added_below_the_template(tmp_path):
+    assert read(tmp_path, template() + "tracking:\n  count: 2\n").study.tracking.count == 2
 
 
 def test_the_template_changes_nothing_even_with_its_defaults_uncommented(tmp_path):

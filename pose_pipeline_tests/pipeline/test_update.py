@@ -8,10 +8,10 @@ import pytest
 from pose_pipeline import UserError, connect
 from pose_pipeline.formats import video as videos
 from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.freshness.memo import Budget
 from pose_pipeline.pipeline.freshness.plan import plan_study
+from pose_pipeline.pipeline.freshness.signatures import Budget
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
+from pose_pipeline.pipeline.stored_flow import StoredFlow
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.update import update_clip
 from pose_pipeline.pipeline.views.sql_files import BUILT_IN

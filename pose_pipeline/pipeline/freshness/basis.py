@@ -7,8 +7,8 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.freshness.code import CODE
-from pose_pipeline.pipeline.freshness.memo import fingerprint, signature
 from pose_pipeline.pipeline.freshness.record import UPDATES
+from pose_pipeline.pipeline.freshness.signatures import fingerprint, signature
 from pose_pipeline.pipeline.graph import STAGES
 
 

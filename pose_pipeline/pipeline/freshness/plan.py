@@ -16,7 +16,7 @@ from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.lake.store import FORMAT_VERSION, Stamp
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.freshness.basis import Bases, files_read
-from pose_pipeline.pipeline.freshness.memo import Budget, OverBudget, fingerprint, signature
+from pose_pipeline.pipeline.freshness.signatures import Budget, OverBudget, fingerprint, signature
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.study import Study

@@ -1,11 +1,11 @@
 """Clips whose recordings have gone: following those that only moved, and removing tables on request."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.freshness.memo import signature
 from pose_pipeline.pipeline.freshness.record import UPDATES
+from pose_pipeline.pipeline.freshness.signatures import signature
 from pose_pipeline.pipeline.freshness.stamps import WITNESS
 from pose_pipeline.pipeline.graph import STAGES, with_upstream
 from pose_pipeline.pipeline.study import Study
@@ -23,6 +23,12 @@ def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
             same.sort(key=lambda key: study.absent[key].name == name)
             found[clip.key] = same.pop()
     return found
+
+
+def as_moved(keys: Iterable[str], moved: Mapping[str, str]) -> list[str]:
+    """`keys`, with the new one in place of each that is among the `moves`."""
+    new_keys = {old: new for new, old in moved.items()}
+    return list(dict.fromkeys(new_keys.get(key, key) for key in keys))
 
 
 def follow_moves(study: Study, clips: Iterable[Clip]) -> None:

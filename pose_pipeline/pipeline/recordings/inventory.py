@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.freshness.memo import Budget, OverBudget
 from pose_pipeline.pipeline.freshness.record import UPDATES, Record
+from pose_pipeline.pipeline.freshness.signatures import Budget, OverBudget
 from pose_pipeline.pipeline.freshness.stamps import Stamps
 from pose_pipeline.pipeline.recordings.discovery import Found, walk
 

@@ -1,13 +1,13 @@
 """`metadata.csv`: what the lab knows of each recording and animal."""
 
 import math
-import posixpath
-import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.pipeline.recordings.spellings import Spellings
 
 if TYPE_CHECKING:
     from pose_pipeline.formats.spreadsheet.sheet import Sheet
@@ -95,22 +95,9 @@ def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMe
 
 
 def _match_rows(sheet: "Sheet", aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
-    """By exact path; or else, in any letter case, by path and then by file name, each also without extension."""
-    by_path: dict[str, set[str]] = defaultdict(set)
-    by_name: dict[str, set[str]] = defaultdict(set)
-    for path, others in aliases.items():
-        for alias in map(_fold, (path, *others)):
-            for form in (alias, posixpath.splitext(alias)[0]):
-                by_path[form].add(path)
-                by_name[posixpath.basename(form)].add(path)
+    spellings = Spellings(aliases)
     for row, cell in enumerate(sheet.text("path")):
-        typed = (cell or "").replace("\\", "/").removeprefix("./").rstrip("/")
-        inside = _fold(typed).rpartition("recordings/")[2]
-        found = {typed} if typed in aliases else by_path.get(_fold(typed)) or by_path.get(inside) or by_name.get(inside)
-        if found and len(found) > 1:
-            raise sheet.error(row, f"{cell!r} could be {' or '.join(sorted(found)[:3])}; give its whole path")
-        yield next(iter(found or ()), None)
-
-
-def _fold(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
+        try:
+            yield spellings.path_of(cell or "")
+        except UserError as error:
+            raise sheet.error(row, str(error)) from None

@@ -58,14 +58,24 @@ class _UniqueKeyLoader(yaml.SafeLoader):
     """YAML would silently keep only the last of two equal keys."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
+        seen: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for key, value in list(node.value):
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
-                seen.add(key.value)
+                if earlier := seen.get(key.value):
+                    if not _is_blank(earlier[1]):  # `init` writes each section's heading with nothing under it.
+                        line = earlier[0].start_mark.line + 1
+                        problem = f"{key.value!r} is given twice; join it to the one on line {line}"
+                        raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                    node.value.remove(earlier)
+                seen[key.value] = key, value
                 key.tag = "tag:yaml.org,2002:str"  # A folder called 2024-01-05 or 007 is a name.
         return super().construct_mapping(node, deep)
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    if isinstance(node, yaml.MappingNode):
+        return all(_is_blank(value) for _, value in node.value)
+    return node.tag == "tag:yaml.org,2002:null"
 
 
 def _read_yaml(path: Path) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pose_pipeline.core import limits
-from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
@@ -16,9 +16,9 @@ from pose_pipeline.core.threads import batched, libraries_limited_to
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.detector import build_detector, detector_files
-from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.stages.flow_fields import StoredFlow
+from pose_pipeline.pipeline.stored_flow import StoredFlow
 
 TABLE = Table(
     "detections",
@@ -32,7 +32,7 @@ TABLE = Table(
         Y,
         Column("confidence", "FLOAT", "The detector's belief in this point, from 0 to 1."),
         Column("source", "VARCHAR", "`detector`, or the kind of proposal that it is."),
-        Column("network", "SMALLINT", "Which of the recording's pose files it came from, counted in order of name."),
+        Column("network", "SMALLINT", "Which member of an ensemble of pose files it came from, in order of name."),
         Column("imported_track", "VARCHAR", "The identity that the pose file gave it, if any."),
         Column("pinned", "BOOLEAN", "Whether a person placed it."),
     ),
@@ -105,37 +105,6 @@ def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str]
     }
 
 
-class StoredDetections:
-    """A clip's candidates inside its analysed frames and its arena, a window at a time.
-
-    A stage that uses it has `frames` and `detections` among its inputs, and `arena` among its settings.
-    """
-
-    def __init__(self, work: Work) -> None:
-        self._stored = work.open("detections")
-        self._arena = work.clip.settings.arena
-        self.start, self.stop = work.open("frames").facts["analysed"]
-        self.skeleton = Skeleton.from_json(self._stored.facts["skeleton"])
-        self.track_names: tuple[str, ...] = tuple(self._stored.facts["track_names"])
-
-    def window(self, start: int, stop: int) -> tuple[Candidates, Ints]:
-        """The candidates of frames `start` up to `stop`, and each one's `candidate` number in the table."""
-        span = max(start, self.start), min(stop, self.stop)
-        rows = StoredPoses(self._stored, *span, self.skeleton.keypoints, TABLE.schema.names, by="candidate")
-        candidates = Candidates(
-            frame=rows.frame,
-            points=rows.points(),
-            confidence=rows.spread("confidence", np.float32(0)),
-            score=rows.each("score"),
-            identity=rows.each("imported_track", self.track_names),
-            pinned=rows.spread("pinned", False),
-            source=rows.each("source", SOURCES).astype(np.int8),
-            network=rows.each("network"),
-        )
-        inside = self._arena.contains(np.nanmedian(candidates.points, axis=1)) if self._arena else slice(None)
-        return candidates[inside], rows.each("candidate")[inside]
-
-
 def _settings(clip: Clip) -> dict[str, Any]:
     # A model or pose file counts by its content, so its name is left out.
     detector = clip.settings.detector.model_dump(mode="json", exclude={"model", "files"}, exclude_none=True)
@@ -147,4 +116,4 @@ def _files(clip: Clip) -> dict[str, list[Path]]:
     return {"recording": clip.recording, **source}
 
 
-STAGE = Stage(TABLE, 1, compute, inputs=("flow_fields",), settings=_settings, files=_files)
+STAGE = Stage(TABLE, 2, compute, inputs=("flow_fields",), settings=_settings, files=_files)

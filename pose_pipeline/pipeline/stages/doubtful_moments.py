@@ -10,7 +10,7 @@ from pose_pipeline.lake.table import Column, Columns, Table
 from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.poses import ORIGINS
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, footage_of
+from pose_pipeline.pipeline.stored_footage import FOOTAGE_TABLES, footage_of
 
 REASONS = {
     "contact": "one track could well have continued as the other",

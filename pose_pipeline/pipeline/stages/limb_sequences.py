@@ -1,18 +1,17 @@
 """Where each limb is: limb mixing among each track's candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from pose_pipeline.algorithms.tracks import Detected, Rows
+from pose_pipeline.algorithms.tracks import Rows
 from pose_pipeline.core.candidates import Source
-from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, TRACK, Column, Columns, Table, named
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.stages.detections import SOURCES
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
+from pose_pipeline.pipeline.stored_footage import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 TABLE = Table(
     "limb_sequences",
@@ -77,19 +76,6 @@ def compute(work: Work) -> Iterator[Columns]:
             "pinned": cells.of(limbs.pinned),
         }
         work.progress("limb_sequences", int(limbs.frame.max(initial=0)), work.frame_count)
-
-
-def stored_points(stored: StoredTable, keypoints: Sequence[str], start: int, stop: int) -> Detected:
-    """The detections that the limbs of frames `start` up to `stop` settled on."""
-    columns = ["detected_x", "detected_y", "confidence", "swapped", "pinned"]
-    rows = StoredPoses(stored, start, stop, keypoints, columns, keypoint_column="child")
-    points, confidence = (
-        rows.points("detected_x", "detected_y"),
-        np.nan_to_num(rows.spread("confidence", np.float32(0))),
-    )
-    return Detected(
-        rows.frame, rows.track, points, confidence, rows.spread("swapped", False), rows.spread("pinned", False)
-    )
 
 
 STAGE = Stage(

@@ -1,14 +1,16 @@
 """The final poses: repaired, smoothed along the flow, and with short gaps filled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from pose_pipeline.algorithms.tracks import Origin
+import numpy as np
+
+from pose_pipeline.algorithms.tracks import Detected, Origin
+from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
-from pose_pipeline.pipeline.keypoint_rows import KeypointRows
+from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.stages.limb_sequences import stored_points
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
+from pose_pipeline.pipeline.stored_footage import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 TABLE = Table(
     "poses",
@@ -39,7 +41,7 @@ def compute(work: Work) -> Iterator[Columns]:
     stored = work.open("limb_sequences")
     footage = footage_of(work, stored.facts["cuts"])
     work.facts.update(stored.facts)
-    detected = partial(stored_points, stored, footage.skeleton.keypoints)
+    detected = partial(_detected, stored, footage.skeleton.keypoints)
     for poses in final_poses(footage, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):
         cells = KeypointRows(poses)
         yield cells.columns(footage.skeleton.keypoints, stored.facts["track_names"]) | {
@@ -47,6 +49,19 @@ def compute(work: Work) -> Iterator[Columns]:
             "origin": named(cells.of(poses.origin), ORIGINS),
         }
         work.progress("poses", int(poses.frame.max(initial=0)), work.frame_count)
+
+
+def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: int) -> Detected:
+    """The detections that the limbs of frames `start` up to `stop` settled on."""
+    columns = ["detected_x", "detected_y", "confidence", "swapped", "pinned"]
+    rows = StoredPoses(stored, start, stop, keypoints, columns, keypoint_column="child")
+    points, confidence = (
+        rows.points("detected_x", "detected_y"),
+        np.nan_to_num(rows.spread("confidence", np.float32(0))),
+    )
+    return Detected(
+        rows.frame, rows.track, points, confidence, rows.spread("swapped", False), rows.spread("pinned", False)
+    )
 
 
 STAGE = Stage(

@@ -10,7 +10,7 @@ from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Ta
 from pose_pipeline.pipeline.clip import Clip
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows
 from pose_pipeline.pipeline.stage import Stage, Work
-from pose_pipeline.pipeline.tracked import FOOTAGE_TABLES, chosen, footage_of, options_of
+from pose_pipeline.pipeline.stored_footage import FOOTAGE_TABLES, chosen, footage_of, options_of
 
 TABLE = Table(
     "trajectories",

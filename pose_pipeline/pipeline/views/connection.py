@@ -12,9 +12,9 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
-from pose_pipeline.pipeline.freshness.memo import Budget
 from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study
 from pose_pipeline.pipeline.freshness.record import STATUS_COLUMNS, UPDATES
+from pose_pipeline.pipeline.freshness.signatures import Budget
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
 from pose_pipeline.pipeline.views.metadata import metadata_view

@@ -54,6 +54,8 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
             hint = f"Did you mean {close[0]}?" if close else "`pose-pipeline sql` lists the views."
             raise UserError(f"{problem} {hint}" if "does not exist" in problem else str(error)) from error
         except (duckdb.Error, pa.ArrowException) as error:
-            raise UserError(str(error)) from error
+            damaged = "/snapshots/" in str(error) or "/data.parquet" in str(error)
+            remedy = "\nA stored table is damaged; `pose-pipeline run` makes it again." if damaged else ""
+            raise UserError(f"{error}{remedy}") from error
     if opened.snapshot.has_changed:
         raise UserError("tables changed during the query, so its result may mix old and new; run it again")

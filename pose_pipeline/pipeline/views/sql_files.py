@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pose_pipeline.lake.views import View
-from pose_pipeline.pipeline.freshness.memo import Signature, signature
+from pose_pipeline.pipeline.freshness.signatures import Signature, signature
 
 _PACKAGE = Path(__file__).parents[2]
 BUILT_IN = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
