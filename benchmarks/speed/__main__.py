@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed [PART ...]. With no part it runs them all, on two cores, in about half an hour."""
+"""python -m benchmarks.speed [PART ...]. With no part it runs them all, on two cores, in about 35 minutes."""
 
 import os
 import sys
