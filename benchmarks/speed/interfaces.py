@@ -1,9 +1,6 @@
 """Each way in, on each kind of input: seconds for a whole process, start-up included."""
 
-import os
 import shutil
-import signal
-import socket
 import subprocess
 import sys
 import time
@@ -13,6 +10,7 @@ from benchmarks.common import print_table
 from benchmarks.speed import inputs
 from benchmarks.speed.cost import command_cost, cost_of
 from benchmarks.speed.runs import SIZES, run
+from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, running
 
 SUMMARY = "SELECT keypoint, avg(confidence), count(*) FROM poses GROUP BY ALL"
 SPEEDS = "SELECT keypoint, max(speed_px_s) FROM keypoint_kinematics GROUP BY ALL"
@@ -56,17 +54,10 @@ def daemon() -> None:
 
 
 def _ingestion_seconds(study: Path, clips: int) -> float:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    line = [sys.executable, "-m", "pose_pipeline", "ui", "--study", str(study), "--port", str(port)]
-    started = time.perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True) as ui:
-        try:
-            while len(list(study.glob("lake/point_errors/*/data.parquet"))) < clips:  # The last table.
-                if ui.poll() is not None or time.perf_counter() - started > 600:
-                    raise RuntimeError(f"`ui` did not ingest {study}")
-                time.sleep(0.2)
-            return time.perf_counter() - started
-        finally:
-            os.killpg(ui.pid, signal.SIGKILL)
+    line, started = (*POSE_PIPELINE, "ui", "--study", study, "--port", free_port()), time.perf_counter()
+    with running(*line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as ui:
+        while len(list(study.glob("lake/point_errors/*/data.parquet"))) < clips:  # The last table.
+            if ui.poll() is not None or time.perf_counter() - started > 600:
+                raise RuntimeError(f"`ui` did not ingest {study}")
+            time.sleep(0.2)
+        return time.perf_counter() - started

@@ -41,8 +41,8 @@ def export(
             progress("Exporting", done, len(keys))
             try:
                 # A file made from old settings would pass for the current result.
-                plan = plan_clip(opened, opened.clip(key))
-                if key in opened.clips and (table := plan.tables["poses"]).reason:
+                plan = plan_clip(opened, opened.clips[key]) if key in opened.clips else None
+                if plan and (table := plan.tables["poses"]).reason:
                     stale = f"poses are {table.state} ({table.reason}); use `run` first"
                     cause = f"it failed in {plan.reason}" if plan.state == "failed" else stale
                     raise UserError(f"{plan.path}: {cause}")

@@ -1,18 +1,18 @@
 """`pose-pipeline run`: bring every clip up to date."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from pose_pipeline.cli.shared import HERE, StudyOption, bars, counted, progress_bar, say
+from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, bars, counted, progress_bar, say
 
 if TYPE_CHECKING:
     from pose_pipeline.pipeline.study import Study
 
 
 def run(
-    clips: Annotated[list[str] | None, typer.Argument(help="Only these: keys, paths, folders or patterns.")] = None,
+    clips: ClipsArgument = None,
     study: StudyOption = HERE,
 ) -> None:
     """Bring every clip up to date, redoing only what is stale or failed."""
