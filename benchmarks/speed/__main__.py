@@ -7,7 +7,7 @@ from benchmarks.speed import commands, inputs, interfaces, kernels, runs
 from benchmarks.speed.goals import print_figures
 
 GOALS = (runs.imported, runs.learned, kernels.parts, kernels.tracking, runs.scaling, runs.memory, commands.commands)
-TABLES = (interfaces.interfaces, interfaces.daemon)
+TABLES = (interfaces.interfaces, kernels.arrays, interfaces.daemon)
 
 
 def main(names: list[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
-from benchmarks.common import DATA, seconds
+from benchmarks.common import DATA, print_table, seconds
 from benchmarks.part_model import STILLS
 from benchmarks.speed.goals import Figure, amount, at_least, at_most
 from benchmarks.tracking import cases
@@ -20,7 +20,7 @@ from pose_pipeline.algorithms.limb_mixing import mix_limbs
 from pose_pipeline.algorithms.limbs import choose_limbs
 from pose_pipeline.algorithms.pose_nms import pose_nms
 from pose_pipeline.algorithms.scales import measure_scales
-from pose_pipeline.algorithms.tracking import DEFAULTS
+from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
 from pose_pipeline.algorithms.tracks import Limbs, Trajectories
 from pose_pipeline.core.threads import libraries_limited_to
 from pose_pipeline.detectors.options import DetectorOptions
@@ -81,6 +81,15 @@ def tracking() -> list[Figure]:
         *_synthetic(),
         beside("proposals, mixing and smoothing", finish, points, "points/s", "Anipose's Viterbi filter", anipose, 50),
     ]
+
+
+@libraries_limited_to(1)
+def arrays() -> None:
+    rows = []
+    for frames, subjects, keypoints in ((60, 2, 13), (2000, 2, 13), (108_000, 2, 13), (2000, 10, 13), (2000, 2, 68)):
+        track = partial(track_poses, *_wandering(frames, subjects, keypoints, 1))
+        rows.append((f"{frames:,}", subjects, keypoints, amount(frames / seconds(track, 2), "frames/s")))
+    print_table("`track_poses` on one core", ("frames", "subjects", "keypoints", "speed"), rows)
 
 
 def _norfair_seconds(found: Candidates) -> float:
