@@ -10,7 +10,7 @@ from benchmarks.papers.plots import Panel, plot
 from benchmarks.papers.recording import Recording
 from benchmarks.papers.regressed import faces, flies, mice
 from pose_pipeline.algorithms.accuracy import keypoints
-from pose_pipeline.algorithms.ellipses import ellipses_of
+from pose_pipeline.algorithms.body.ellipses import ellipses_of
 from pose_pipeline.core.arrays import Floats
 
 

@@ -14,14 +14,14 @@ from benchmarks.papers.recording import Recording, best, pooled
 from pose_pipeline.algorithms.accuracy.detection import match_nearest
 from pose_pipeline.algorithms.accuracy.keypoints import either_way_round, localisation_accuracy
 from pose_pipeline.algorithms.accuracy.pairs import take
-from pose_pipeline.algorithms.geometry import extents
 from pose_pipeline.algorithms.limb_mixing import mix_limbs, single_image_pose, whole_pose_viterbi
-from pose_pipeline.algorithms.limbs import LIMB_SCALE
+from pose_pipeline.algorithms.limb_mixing.per_track import LIMB_SCALE
+from pose_pipeline.algorithms.numerics.geometry import extents
 from pose_pipeline.algorithms.options import PAPER_WEIGHTS, TrackingOptions
 from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.detectors.parts.detector import CANDIDATES
+from pose_pipeline.detectors.hog.detector import CANDIDATES
 
 Method = Callable[[Recording], Candidates]
 

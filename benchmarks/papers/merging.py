@@ -10,16 +10,16 @@ from benchmarks.papers.plots import Panel
 from benchmarks.papers.recording import Recording, best, pooled
 from pose_pipeline.algorithms.accuracy.detection import DetectionScores, detection_scores
 from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, on_labelled_frames
+from pose_pipeline.algorithms.body.ellipses import is_ellipse
 from pose_pipeline.algorithms.box_nms import box_nms
-from pose_pipeline.algorithms.ellipses import is_ellipse
-from pose_pipeline.algorithms.geometry import extents
+from pose_pipeline.algorithms.numerics.geometry import extents
 from pose_pipeline.algorithms.pose_nms import pose_nms
-from pose_pipeline.algorithms.pose_space import ellipse_space
-from pose_pipeline.algorithms.sightings import NMS_OVERLAP
+from pose_pipeline.algorithms.pose_nms.instances import NMS_OVERLAP
+from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
 from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.detectors.parts.detector import CANDIDATES
+from pose_pipeline.detectors.hog.detector import CANDIDATES
 
 Method = Callable[[Recording], Candidates]
 

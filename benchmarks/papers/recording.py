@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pose_pipeline.algorithms.accuracy.keypoints import correct_keypoints, either_way_round
-from pose_pipeline.algorithms.motion import NO_FLOW
-from pose_pipeline.algorithms.sightings import N_BEST_RADIUS
+from pose_pipeline.algorithms.pose_nms.instances import N_BEST_RADIUS
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
 _FRAMES_APART = 10_000

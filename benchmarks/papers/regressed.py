@@ -11,9 +11,9 @@ from benchmarks.common import DATA
 from benchmarks.papers.cache import cached, numbered
 from benchmarks.papers.recording import Recording
 from pose_pipeline.algorithms.flow import optical_flow
-from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.detectors.cascade.detector import MERGE_RADIUS, load
 from pose_pipeline.detectors.cascade.training import as_ellipses, train

@@ -13,18 +13,17 @@ from benchmarks.speed.goals import Figure, amount, at_least, at_most
 from benchmarks.tracking import cases
 from benchmarks.tracking.peers import run_peer
 from pose_pipeline import Candidates, FlowFields, Skeleton
-from pose_pipeline.algorithms.final_poses import final_poses
-from pose_pipeline.algorithms.footage import Footage
+from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.scales import measure_scales
+from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
-from pose_pipeline.algorithms.limb_mixing import mix_limbs
-from pose_pipeline.algorithms.limbs import choose_limbs
+from pose_pipeline.algorithms.limb_mixing import choose_limbs, mix_limbs
 from pose_pipeline.algorithms.pose_nms import pose_nms
-from pose_pipeline.algorithms.scales import measure_scales
+from pose_pipeline.algorithms.smoothing import final_poses
 from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
-from pose_pipeline.algorithms.tracks import Limbs, Trajectories
 from pose_pipeline.core.threads import libraries_limited_to
+from pose_pipeline.detectors.hog import released
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.parts import released
 from pose_pipeline.formats.video import read_image
 
 REPEATS = 5

@@ -11,7 +11,7 @@ from scipy.ndimage import median_filter
 
 from benchmarks.common import OUT, peer_python
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
-from pose_pipeline.algorithms.series import interpolated
+from pose_pipeline.algorithms.numerics.series import interpolated
 from pose_pipeline.core.candidates import Candidates
 
 INSTALLS = {

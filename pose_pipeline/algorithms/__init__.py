@@ -1,1 +1,1 @@
-"""The methods, on plain arrays: no files, no settings, no Dagster."""
+"""The methods on arrays. `tracking` runs `pose_nms`, `identity`, `limb_mixing` and `smoothing` in that order."""

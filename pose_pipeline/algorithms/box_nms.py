@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_pipeline.algorithms.accuracy.pairs import boxes, overlap
+from pose_pipeline.algorithms.numerics.geometry import boxes, overlap
 from pose_pipeline.core.candidates import Candidates
 
 LEAST_ASPECT = 0.2

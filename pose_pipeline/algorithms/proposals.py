@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.motion import motion_at
+from pose_pipeline.algorithms.flow.sampling import motion_at
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.core.skeleton import Skeleton

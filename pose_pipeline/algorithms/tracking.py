@@ -5,18 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.final_poses import final_poses
-from pose_pipeline.algorithms.footage import WINDOW, Footage
+from pose_pipeline.algorithms.clip.inputs import WINDOW, Footage
+from pose_pipeline.algorithms.clip.scales import Scales, measure_scales
+from pose_pipeline.algorithms.clip.tracks import Limbs, Poses, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
-from pose_pipeline.algorithms.limbs import choose_limbs
-from pose_pipeline.algorithms.motion import NO_FLOW
+from pose_pipeline.algorithms.limb_mixing import choose_limbs
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.scales import Scales, measure_scales
 from pose_pipeline.algorithms.skeletons import complete_skeleton
-from pose_pipeline.algorithms.tracks import Limbs, Poses, Trajectories
+from pose_pipeline.algorithms.smoothing import final_poses
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
 DEFAULTS = TrackingOptions()

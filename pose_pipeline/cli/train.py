@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 METHODS = {
     "learned": ("pose_pipeline.detectors.learned.training", {"backbone", "effort", "turns"}),
-    "parts": ("pose_pipeline.detectors.parts.training.trainer", {"negatives"}),
+    "parts": ("pose_pipeline.detectors.hog.training.trainer", {"negatives"}),
     "cascade": ("pose_pipeline.detectors.cascade.training", {"negatives", "ellipse"}),
 }
 """Each method's module, with `train(labelled, *, progress, **options) -> ModelFile`, and the options it takes."""
@@ -56,7 +56,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a detector, and print its error on images that it has not seen."""
-    from pose_pipeline.detectors.held_out import split
+    from pose_pipeline.detectors.evaluation.held_out import split
 
     module, accepted = METHODS[method]
     given = {"effort": effort, "turns": turns, "backbone": backbone, "negatives": negatives, "ellipse": ellipse}
@@ -124,8 +124,8 @@ def _with_tree(labelled: "LabelledSet") -> "LabelledSet":
 
 
 def _show_errors(model: Path, images: "tuple[LabelledImage, ...]") -> None:
-    from pose_pipeline.detectors.contact_sheet import write_contact_sheet
-    from pose_pipeline.detectors.held_out import error_table, measure
+    from pose_pipeline.detectors.evaluation.contact_sheet import write_contact_sheet
+    from pose_pipeline.detectors.evaluation.held_out import error_table, measure
     from pose_pipeline.detectors.loading import load_model
 
     detector, sheet = load_model(model), model.with_name(f"{model.name}.worst.png")

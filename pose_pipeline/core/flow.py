@@ -60,6 +60,9 @@ class FlowFields:
         return flow
 
 
+NO_FLOW = FlowFields.empty()
+
+
 class FlowSource(Protocol):
     """A clip's flow, a window at a time. `FlowFields` is one; the stored table is another."""
 

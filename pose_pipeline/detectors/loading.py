@@ -10,14 +10,14 @@ from pose_pipeline.detectors.protocol import Detector
 
 METHODS = {
     "learned": "pose_pipeline.detectors.learned.detector",
-    "parts": "pose_pipeline.detectors.parts.detector",
+    "parts": "pose_pipeline.detectors.hog.detector",
     "cascade": "pose_pipeline.detectors.cascade.detector",
 }
 """For each `train --method`, the module with `load(model: ModelFile, options) -> Detector`."""
 
 FOREIGN = {
     ".onnx": "pose_pipeline.detectors.onnx.detector",
-    ".mat": "pose_pipeline.detectors.parts.released",
+    ".mat": "pose_pipeline.detectors.hog.released",
 }
 """For each suffix of other tools' models, the module with `load(path: Path, options) -> Detector`."""
 

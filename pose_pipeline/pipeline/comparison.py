@@ -10,7 +10,7 @@ import pyarrow as pa
 from pose_pipeline.algorithms.accuracy.detection import match_detections, match_nearest
 from pose_pipeline.algorithms.accuracy.keypoints import either_way_round
 from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED
-from pose_pipeline.algorithms.ellipses import ellipses_of, is_ellipse, points_of
+from pose_pipeline.algorithms.body.ellipses import ellipses_of, is_ellipse, points_of
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError

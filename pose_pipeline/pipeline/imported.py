@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import extents, least_of_each, pairs_by_frame, pose_distances
+from pose_pipeline.algorithms.numerics.geometry import extents, least_of_each, pairs_by_frame, pose_distances
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import PoseFile, read_poses

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pose_pipeline.algorithms.tracks import Rows
+from pose_pipeline.algorithms.clip.tracks import Rows
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import named, numbered

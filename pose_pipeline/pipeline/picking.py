@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pose_pipeline.algorithms.variety import representatives, sample_evenly
+from pose_pipeline.algorithms.frame_selection import representatives, sample_evenly
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.core.threads import cores, map_ahead

@@ -18,7 +18,7 @@ from pose_pipeline.pipeline.stages.detections import TABLE as DETECTIONS
 from pose_pipeline.pipeline.stored_flow import StoredFlow
 
 if TYPE_CHECKING:
-    from pose_pipeline.algorithms.footage import Footage
+    from pose_pipeline.algorithms.clip.inputs import Footage
 
 FOOTAGE_TABLES = ("frames", "flow_fields", "detections")
 """The inputs of a stage that calls `footage_of`."""
@@ -40,7 +40,7 @@ def chosen(clip: Clip, *names: str) -> dict[str, Any]:
 
 
 def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
-    from pose_pipeline.algorithms.footage import WINDOW, Footage
+    from pose_pipeline.algorithms.clip.inputs import WINDOW, Footage
 
     def images() -> Iterator[Callable[[], Image]]:
         from pose_pipeline.formats.video import read_frames

@@ -9,13 +9,12 @@ from benchmarks.tracking import scenes
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
-from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of, points_of
+from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of, points_of
 from pose_pipeline.algorithms.identity import history
-from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
 BODY = Skeleton(("nose", "earL", "earR", "tail"))

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pose_pipeline.algorithms.variety import representatives, sample_evenly
+from pose_pipeline.algorithms.frame_selection import representatives, sample_evenly
 from pose_pipeline.cli.pick_frames import pick_frames
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.video import read_image, write_video

@@ -5,8 +5,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from pose_pipeline.algorithms.motion import NO_FLOW
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.formats.video import write_video
 from pose_pipeline.pipeline.detector import build_detector
 from pose_pipeline.pipeline.study import Study

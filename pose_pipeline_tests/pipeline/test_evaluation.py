@@ -8,7 +8,7 @@ from pose_pipeline.algorithms.accuracy.detection import detection_scores
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense, on_labelled_frames, take
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
-from pose_pipeline.algorithms.ellipses import ELLIPSE, points_of
+from pose_pipeline.algorithms.body.ellipses import ELLIPSE, points_of
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.demo.mice import KEYPOINTS

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_pipeline.algorithms.accuracy.pairs import boxes, distances, mean_of_known
+from pose_pipeline.algorithms.accuracy.pairs import distances, mean_of_known
+from pose_pipeline.algorithms.numerics.geometry import boxes
 from pose_pipeline.core.arrays import Floats
 
 LOCALISATION_THRESHOLDS_PX = (15.0, 20.0, 25.0, 30.0, 35.0, 40.0)

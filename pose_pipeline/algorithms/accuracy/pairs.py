@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pose_pipeline.algorithms.numerics.geometry import boxes, overlap
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
@@ -39,26 +40,6 @@ def mean_of_known(values: Floats) -> Floats:
     """The mean over the last axis, leaving out NaN; NaN if nothing is left."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1)
-
-
-def boxes(points: Floats, least_aspect: float = 0.0) -> Floats:
-    """(..., 2, 2) the low and high corners of the box around (..., K, 2) points.
-
-    A side is widened to `least_aspect` times the other, since points along a line have a box without area.
-    """
-    by_keypoint = np.ascontiguousarray(np.moveaxis(points, -2, 0))  # NumPy is slow over short inner axes
-    low, high = np.fmin.reduce(by_keypoint), np.fmax.reduce(by_keypoint)
-    size = high - low
-    margin = np.maximum(least_aspect * np.maximum(size[..., :1], size[..., 1:]) - size, 0) / 2
-    return np.stack([low - margin, high + margin], axis=-2)
-
-
-def overlap(first: Floats, second: Floats) -> Floats:
-    """Intersection over union of (..., 2, 2) boxes; 0 where one is missing."""
-    shared = np.minimum(first[..., 1, :], second[..., 1, :]) - np.maximum(first[..., 0, :], second[..., 0, :])
-    intersection = np.maximum(shared, 0).prod(axis=-1)
-    union = sum((box[..., 1, :] - box[..., 0, :]).prod(axis=-1) for box in (first, second)) - intersection
-    return np.divide(intersection, union, out=np.zeros_like(union), where=union > 0)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Which sightings are one subject. Start at `subjects`: it cuts `tracklets`, and `search` joins them."""
+"""Tracking step 2: instances are linked into `tracklets`, and a `search` joins those. Start at `subjects`."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import known_mean, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.identity.tracklets import LONGEST, Tracklets
+from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.skeleton import Skeleton
 

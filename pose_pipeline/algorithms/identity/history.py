@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import least_of_each
-from pose_pipeline.algorithms.identity.leftovers import LEFT_OUT
+from pose_pipeline.algorithms.identity.cleanup import LEFT_OUT
+from pose_pipeline.algorithms.numerics.geometry import least_of_each
 from pose_pipeline.core.arrays import Floats, Ints
 
 PARENT, KEPT, PREVIOUS, ODDS, SCORE = range(5)

@@ -7,8 +7,8 @@ from itertools import count as counting
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import centres, lengths
-from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.algorithms.clip.tracks import Trajectories
+from pose_pipeline.algorithms.numerics.geometry import centres, lengths
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.errors import UserError
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import lengths
 from pose_pipeline.algorithms.identity.appearance import Looks
-from pose_pipeline.algorithms.identity.filters import TELEPORT
+from pose_pipeline.algorithms.identity.cleanup import LEFT_OUT, with_adopted, without_phantoms
 from pose_pipeline.algorithms.identity.history import History
-from pose_pipeline.algorithms.identity.leftovers import LEFT_OUT, with_adopted, without_phantoms
+from pose_pipeline.algorithms.identity.kalman import TELEPORT
+from pose_pipeline.algorithms.identity.motion import Whereabouts
 from pose_pipeline.algorithms.identity.tracklets import Tracklets
-from pose_pipeline.algorithms.identity.whereabouts import Whereabouts
+from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowSource
 

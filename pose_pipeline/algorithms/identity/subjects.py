@@ -7,14 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
-from pose_pipeline.algorithms.footage import Footage
+from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.scales import Scales
+from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.algorithms.identity.appearance import LookBook, Looks, describe
 from pose_pipeline.algorithms.identity.search import Identities, Scene, identify
 from pose_pipeline.algorithms.identity.tracklets import Linker, Tracklets, drift_of
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.scales import Scales
-from pose_pipeline.algorithms.sightings import sight
-from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.algorithms.pose_nms.instances import sight
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 

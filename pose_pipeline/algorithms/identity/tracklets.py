@@ -5,11 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import known_quantile, least_of_each, lengths, pairs_by_frame, pose_distances
-from pose_pipeline.algorithms.motion import motion_at
-from pose_pipeline.algorithms.repairs.shape import implausibility
-from pose_pipeline.algorithms.scales import Scales
-from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.algorithms.body.plausibility import implausibility
+from pose_pipeline.algorithms.clip.scales import Scales
+from pose_pipeline.algorithms.clip.tracks import Trajectories
+from pose_pipeline.algorithms.flow.sampling import motion_at
+from pose_pipeline.algorithms.numerics.geometry import (
+    known_quantile,
+    least_of_each,
+    lengths,
+    pairs_by_frame,
+    pose_distances,
+)
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields
 

@@ -7,10 +7,10 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.boxes import DIAMETER_PX, WINDOW_CELLS, WINDOW_PX, BoxDetector, describe
+from pose_pipeline.detectors.cascade.labels import Subjects
 from pose_pipeline.detectors.cascade.patches import cut
 from pose_pipeline.detectors.cascade.shapes import fit_boxes, to_complex
-from pose_pipeline.detectors.cascade.subjects import Subjects
-from pose_pipeline.detectors.views import Complexes, Picture, View
+from pose_pipeline.detectors.crops.views import Complexes, Picture, View
 
 POSITIVES = 2400
 MINING_ROUNDS = 3

@@ -9,9 +9,9 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.limits import check_limit
-from pose_pipeline.detectors.parts.filters import FilterBank
-from pose_pipeline.detectors.parts.hog import features, pyramid
-from pose_pipeline.detectors.views import Complexes
+from pose_pipeline.detectors.crops.views import Complexes
+from pose_pipeline.detectors.hog.descriptor import features, pyramid
+from pose_pipeline.detectors.hog.filters import FilterBank
 
 CELL_PX = 8
 WINDOW_CELLS = 7

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pose_pipeline.algorithms.body.ellipses import is_ellipse
 from pose_pipeline.algorithms.box_nms import box_nms
-from pose_pipeline.algorithms.ellipses import is_ellipse
-from pose_pipeline.algorithms.geometry import extents
+from pose_pipeline.algorithms.numerics.geometry import extents
 from pose_pipeline.algorithms.pose_nms import pose_nms
-from pose_pipeline.algorithms.pose_space import ellipse_space
+from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
@@ -22,9 +22,9 @@ from pose_pipeline.detectors.cascade.ferns import Ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
 from pose_pipeline.detectors.cascade.regression import Cascade, Probes
 from pose_pipeline.detectors.cascade.shapes import Ellipses, Landmarks, fit_boxes
+from pose_pipeline.detectors.crops.views import Complexes, Picture, View, as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.views import Complexes, Picture, View, as_pairs
 
 CANDIDATES = 200
 LEAST_MARGIN = -0.5

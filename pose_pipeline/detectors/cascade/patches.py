@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Image
-from pose_pipeline.detectors.views import Picture, View
+from pose_pipeline.detectors.crops.views import Picture, View
 
 SUBJECT_PX = 80
 """The diameter of a subject in its patch."""

@@ -10,7 +10,7 @@ from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.ferns import Ferns, fit_ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_PX
 from pose_pipeline.detectors.cascade.shapes import Form, fit_boxes
-from pose_pipeline.detectors.views import Complexes
+from pose_pipeline.detectors.crops.views import Complexes
 
 STAGES = 60
 FERNS_PER_STAGE = 40

@@ -8,9 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from pose_pipeline.algorithms.ellipses import ellipses_of, points_of
+from pose_pipeline.algorithms.body.ellipses import ellipses_of, points_of
 from pose_pipeline.core.arrays import Floats, Ints
-from pose_pipeline.detectors.views import Complexes, as_complex, as_pairs
+from pose_pipeline.detectors.crops.views import Complexes, as_complex, as_pairs
 
 ALIGNMENT_ROUNDS = 5
 SYMMETRY_TOLERANCE = 0.02

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of, is_ellipse, points_of
+from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of, is_ellipse, points_of
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.detectors.cascade.box_training import fit_box_detector
 from pose_pipeline.detectors.cascade.detector import CascadeDetector
+from pose_pipeline.detectors.cascade.labels import Subjects
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
 from pose_pipeline.detectors.cascade.regression import Lessons, fit_cascade
 from pose_pipeline.detectors.cascade.shapes import Ellipses, Form, Landmarks, fit_boxes
-from pose_pipeline.detectors.cascade.subjects import Subjects
+from pose_pipeline.detectors.crops.views import as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
-from pose_pipeline.detectors.views import as_pairs
 
 PATCHES = 3000
 STARTS_PER_PATCH = 5

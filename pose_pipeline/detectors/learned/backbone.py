@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.detectors.runtime import open_session
+from pose_pipeline.detectors.networks.runtime import open_session
 
 WEIGHTS_FILE = "model.safetensors"
 STAGES = 3

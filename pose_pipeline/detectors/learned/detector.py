@@ -8,24 +8,21 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
-from pose_pipeline.detectors.heatmaps import (
+from pose_pipeline.detectors.crops.views import as_complex, as_pairs
+from pose_pipeline.detectors.learned.estimator import PEAK_RADIUS_CELLS, Look, Looker
+from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE
+from pose_pipeline.detectors.learned.model import LearnedModel
+from pose_pipeline.detectors.learned.video import follow
+from pose_pipeline.detectors.model_file import ModelFile
+from pose_pipeline.detectors.networks.heatmaps import (
     CANDIDATES_PER_SUBJECT,
     DUMMY_WEIGHT,
     LEAST_LOG_WEIGHT,
     centre_of_mass,
     taking_turns,
 )
-from pose_pipeline.detectors.learned.following import follow
-from pose_pipeline.detectors.learned.looking import PEAK_RADIUS_CELLS, Look, Looker
-from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE
-from pose_pipeline.detectors.learned.model import LearnedModel
-from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
-from pose_pipeline.detectors.parts.maps import ScoreMaps
-from pose_pipeline.detectors.parts.nbest import n_best
-from pose_pipeline.detectors.parts.tree import PartTree
-from pose_pipeline.detectors.views import as_complex, as_pairs
+from pose_pipeline.detectors.tree import PartTree, ScoreMaps, extremities, n_best, with_dummy_pose
 
 UNDISPUTED = 0.95
 SHARP_CONFIDENCE = 0.6  # clutter that passes for a subject has vaguer keypoints than this

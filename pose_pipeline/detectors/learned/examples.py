@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Image
-from pose_pipeline.detectors.learned.body import Body, Placement
-from pose_pipeline.detectors.learned.finding import Finder
-from pose_pipeline.detectors.views import Complexes, Picture, Shape, View
+from pose_pipeline.detectors.crops.body import Body, Placement
+from pose_pipeline.detectors.crops.views import Complexes, Picture, Shape, View
+from pose_pipeline.detectors.learned.finder import Finder
 
 FINDER_CROP = (128, 128)
 EMPTY_SHARE = 0.18

@@ -8,7 +8,7 @@ softmax over its cells and one more outcome, with logit 0, that says "not to be 
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats
-from pose_pipeline.detectors.views import Complexes
+from pose_pipeline.detectors.crops.views import Complexes
 
 FINDER_STRIDE = 8
 CLOSE_UP_STRIDE = 4

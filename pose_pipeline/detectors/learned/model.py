@@ -6,7 +6,7 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.detectors.learned.body import Body
+from pose_pipeline.detectors.crops.body import Body
 from pose_pipeline.detectors.learned.head import Weights
 from pose_pipeline.detectors.model_file import ModelFile
 

@@ -16,17 +16,17 @@ from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import libraries_limited_to
+from pose_pipeline.detectors.crops.body import Body, looks_alike_mirrored, measure_body
+from pose_pipeline.detectors.crops.views import Complexes, Picture, as_complex, as_pairs
 from pose_pipeline.detectors.learned.backbone import fetch_weights, quantised_backbone
-from pose_pipeline.detectors.learned.body import Body, looks_alike_mirrored, measure_body
 from pose_pipeline.detectors.learned.examples import Examples, Scene
-from pose_pipeline.detectors.learned.finding import Finder
+from pose_pipeline.detectors.learned.finder import Finder
 from pose_pipeline.detectors.learned.head import Pass, Weights, new_head
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_slope, finder_slope
 from pose_pipeline.detectors.learned.model import LearnedModel
 from pose_pipeline.detectors.learned.optimiser import Optimiser
 from pose_pipeline.detectors.model_file import ModelFile
-from pose_pipeline.detectors.runtime import open_session
-from pose_pipeline.detectors.views import Complexes, Picture, as_complex, as_pairs
+from pose_pipeline.detectors.networks.runtime import open_session
 
 BACKBONE = "timm/resnet18.a1_in1k"
 CLOSE_UP_STEPS = 800

@@ -19,13 +19,15 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.detectors.heatmaps import CANDIDATES_PER_SUBJECT, DUMMY_WEIGHT, LEAST_LOG_WEIGHT, taking_turns
+from pose_pipeline.detectors.networks.heatmaps import (
+    CANDIDATES_PER_SUBJECT,
+    DUMMY_WEIGHT,
+    LEAST_LOG_WEIGHT,
+    taking_turns,
+)
 from pose_pipeline.detectors.onnx.network import HeatmapNetwork
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.parts.esip import extremities, with_dummy_pose
-from pose_pipeline.detectors.parts.maps import Poses, ScoreMaps
-from pose_pipeline.detectors.parts.nbest import n_best
-from pose_pipeline.detectors.parts.tree import PartTree
+from pose_pipeline.detectors.tree import PartTree, Poses, ScoreMaps, extremities, n_best, with_dummy_pose
 
 FAINTEST_PEAK = 0.1
 HIDDEN = np.float32(np.log(FAINTEST_PEAK))

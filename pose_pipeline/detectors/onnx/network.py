@@ -9,8 +9,8 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.detectors.parts.maps import ScoreMaps
-from pose_pipeline.detectors.runtime import open_session
+from pose_pipeline.detectors.networks.runtime import open_session
+from pose_pipeline.detectors.tree import ScoreMaps
 
 SIDE_MULTIPLE = 32  # most networks that take any size need one that halves this often
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}

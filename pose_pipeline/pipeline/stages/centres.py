@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from pose_pipeline.algorithms.bodies import body_centres, body_ends, body_lengths, jitter
+from pose_pipeline.algorithms.body.measures import body_centres, body_ends, body_lengths, jitter
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import StoredTable

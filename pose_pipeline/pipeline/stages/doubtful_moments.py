@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.geometry import centres, lengths
+from pose_pipeline.algorithms.numerics.geometry import centres, lengths
 from pose_pipeline.lake.table import Column, Columns, Table
 from pose_pipeline.pipeline.keypoint_rows import StoredPoses
 from pose_pipeline.pipeline.stage import Stage, Work

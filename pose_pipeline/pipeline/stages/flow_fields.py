@@ -31,7 +31,7 @@ def compute(work: Work) -> Iterator[Columns]:
     """Facts, for a clip with a video: its `width`, `height` and `frame_count`."""
     if work.clip.video is None:
         return
-    from pose_pipeline.algorithms.flow import STEP_PX, FlowEstimator
+    from pose_pipeline.algorithms.flow.estimation import STEP_PX, FlowEstimator
 
     settings = work.clip.settings.flow
     frames = work.playback.frames(work.clip.video, "flow_fields", work.progress)

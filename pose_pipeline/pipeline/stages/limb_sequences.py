@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from pose_pipeline.algorithms.tracks import Rows
+from pose_pipeline.algorithms.clip.tracks import Rows
 from pose_pipeline.core.candidates import Source
 from pose_pipeline.lake.table import FRAME, TRACK, Column, Columns, Table, named
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
@@ -42,8 +42,8 @@ TABLE = Table(
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: those of `trajectories`."""
-    from pose_pipeline.algorithms.limbs import choose_limbs
-    from pose_pipeline.algorithms.scales import Scales
+    from pose_pipeline.algorithms.clip.scales import Scales
+    from pose_pipeline.algorithms.limb_mixing import choose_limbs
 
     stored = work.open("trajectories")
     footage = footage_of(work, stored.facts["cuts"])

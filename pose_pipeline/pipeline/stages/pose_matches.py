@@ -8,7 +8,7 @@ import numpy as np
 from pose_pipeline.algorithms.accuracy.identity import IdentityScorer, near_pairs
 from pose_pipeline.algorithms.accuracy.keypoints import EYES_OF_68_POINTS, ellipse_error, inter_ocular_error
 from pose_pipeline.algorithms.accuracy.pairs import Pairs, take
-from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of
+from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.lake.table import FRAME, Column, Columns, Table
 from pose_pipeline.pipeline.clip import Clip

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from pose_pipeline.algorithms.tracks import Detected, Origin
+from pose_pipeline.algorithms.clip.tracks import Detected, Origin
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.keypoint_rows import KeypointRows, StoredPoses
@@ -35,8 +35,8 @@ ORIGINS = [origin.name.lower() for origin in Origin]
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: those of `trajectories`."""
-    from pose_pipeline.algorithms.final_poses import final_poses
-    from pose_pipeline.algorithms.scales import Scales
+    from pose_pipeline.algorithms.clip.scales import Scales
+    from pose_pipeline.algorithms.smoothing import final_poses
 
     stored = work.open("limb_sequences")
     footage = footage_of(work, stored.facts["cuts"])

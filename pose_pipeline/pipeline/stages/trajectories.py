@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from pose_pipeline.algorithms.tracks import Trajectories
+from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.formats.spool import Spool
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
 from pose_pipeline.pipeline.clip import Clip
@@ -31,9 +31,9 @@ TABLE = Table(
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `track_names`, the frames where corrections are `cuts` in them, and the clip's `scales`."""
+    from pose_pipeline.algorithms.clip.scales import measure_scales
     from pose_pipeline.algorithms.identity.naming import name_subjects
     from pose_pipeline.algorithms.identity.subjects import find_subjects
-    from pose_pipeline.algorithms.scales import measure_scales
     from pose_pipeline.formats.corrections import read_corrections
 
     footage, options = footage_of(work), options_of(work.clip)

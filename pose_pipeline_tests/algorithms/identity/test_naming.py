@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.algorithms.identity.naming import Correction, name_subjects
-from pose_pipeline.algorithms.tracks import Trajectories
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from pose_pipeline.algorithms.accuracy.keypoints import inter_ocular_error
-from pose_pipeline.algorithms.ellipses import ELLIPSE, ellipses_of
+from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.detectors.cascade import box_training, regression, training
-from pose_pipeline.detectors.cascade.subjects import Subjects
+from pose_pipeline.detectors.cascade.labels import Subjects
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.labels.reading import read_labelled_set

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pose_pipeline.algorithms.ellipses import ellipses_of, points_of
+from pose_pipeline.algorithms.body.ellipses import ellipses_of, points_of
 from pose_pipeline.detectors.cascade.ferns import fit_ferns
 from pose_pipeline.detectors.cascade.patches import cut
 from pose_pipeline.detectors.cascade.shapes import Ellipses, to_complex
-from pose_pipeline.detectors.views import Picture, View
+from pose_pipeline.detectors.crops.views import Picture, View
 
 ellipses = st.tuples(st.floats(0, 500), st.floats(0, 500), st.floats(-3.1, 3.1), st.floats(4, 7), st.floats(-2, 0))
 

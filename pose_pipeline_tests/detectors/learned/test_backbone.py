@@ -7,7 +7,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.demo import mice
 from pose_pipeline.detectors.learned.backbone import IMAGENET_MEAN, IMAGENET_STD, fetch_weights, quantised_backbone
 from pose_pipeline.detectors.learned.training import BACKBONE
-from pose_pipeline.detectors.runtime import open_session
+from pose_pipeline.detectors.networks.runtime import open_session
 
 
 def plain_resnet(weights, image):

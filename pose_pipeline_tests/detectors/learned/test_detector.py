@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pose_pipeline.algorithms.motion import NO_FLOW
+from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.demo import mice
-from pose_pipeline.detectors.held_out import measure
+from pose_pipeline.detectors.evaluation.held_out import measure
 from pose_pipeline.detectors.learned import training
 from pose_pipeline.detectors.learned.detector import load
 from pose_pipeline.detectors.loading import load_model

@@ -5,8 +5,8 @@ import pytest
 from scipy.signal import correlate2d
 from scipy.special import huber, log_expit, logsumexp
 
-from pose_pipeline.detectors.heatmaps import centre_of_mass, highest_cells
 from pose_pipeline.detectors.learned import head, maps
+from pose_pipeline.detectors.networks.heatmaps import centre_of_mass, highest_cells
 
 
 def test_the_backward_pass_is_the_gradient_of_the_forward_pass():

@@ -1,0 +1,37 @@
+"""Points that do not fit the rest of their pose."""
+
+import numpy as np
+
+from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantile
+from pose_pipeline.core.arrays import Bools, Floats
+
+REFERENCE_KEYPOINTS = 12
+
+
+def implausibility(points: Floats, size_px: float) -> Floats:
+    """(T, K) from 0 to 1: how unusual, among these poses, a point's distances to some other keypoints are."""
+    distance = _distances(points)
+    low, high = (known_quantile(distance[:: len(points) // 128 + 1], share) for share in (0.2, 0.8))
+    beyond = (np.abs(distance - (low + high) / 2) / (high - low + 0.03 * size_px) - 1) / 2
+    return np.nan_to_num(np.minimum(2 * known_mean(np.clip(beyond, 0, 1), axis=1), 1))
+
+
+def strays(points: Floats, guessed: Bools, detected: Bools, size_px: float) -> Bools:
+    """(T, K) the `guessed` points that are too far from a third or more of their pose's `detected` ones."""
+    seen, t = np.where(detected[..., None], points, np.float32(np.nan)), np.flatnonzero(guessed.any(axis=1))
+    longest = 1.1 * known_quantile(_distances(seen[:: len(seen) // 128 + 1]), 0.9) + 0.1 * size_px
+    beyond = _distances(points[t], seen[t]) - longest
+    far = np.zeros_like(guessed)
+    far[t] = guessed[t] & (3 * (beyond > 0).sum(axis=1) >= np.maximum(np.isfinite(beyond).sum(axis=1), 1))
+    return far
+
+
+def _distances(points: Floats, origins: Floats | None = None) -> Floats:
+    """(T, some, K) from some keypoints, of `origins` if that is given, to all the others."""
+    count = points.shape[1]
+    some = np.linspace(0, count - 1, min(count, REFERENCE_KEYPOINTS)).astype(int)
+    x, y = np.ascontiguousarray(np.moveaxis(points, -1, 0))
+    start = (points if origins is None else origins)[:, some, None]
+    distance = np.sqrt((start[..., 0] - x[:, None]) ** 2 + (start[..., 1] - y[:, None]) ** 2)
+    distance[:, np.arange(len(some)), some] = np.nan
+    return distance

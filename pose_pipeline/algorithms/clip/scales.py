@@ -1,0 +1,114 @@
+"""What is usual in a clip: the sizes and scores that every threshold of tracking is relative to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.numerics.geometry import (
+    centres,
+    extents,
+    has_points,
+    known_quantile,
+    lengths,
+    pairs_by_frame,
+    pose_distances,
+)
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.candidates import Candidates
+
+FRAMES_SAMPLED = 512
+CANDIDATES_SAMPLED = 32
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What is usual in a clip."""
+
+    size_px: float
+    """The diagonal of the box around a subject."""
+    sure_score: float
+    """The score of a subject in plain view."""
+    least_confidence: float
+    """Below this, the detector does not believe its own point."""
+    n_best: bool
+    """Whether a detector gives many candidates for each subject."""
+    widest_px: float = 1e9
+    """Keypoints farther apart than this are not on one body."""
+    networks: int = 1
+    """The members of the ensemble."""
+
+    def sizes(self, points: Floats) -> Floats:
+        """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
+        return np.clip(extents(points), 0.7 * self.size_px, 2 * self.size_px)
+
+    def parted(self, candidates: Candidates) -> Candidates:
+        """The candidates, with keypoints that are far from the rest of their pose as a candidate of their own.
+
+        A detector that groups keypoints sometimes joins one subject's head to another's body.
+        """
+        rows = np.flatnonzero(extents(self.believed(candidates).points) > self.widest_px)
+        if not len(rows):
+            return candidates
+        wide = candidates[rows]
+        offset = lengths(wide.points - known_quantile(wide.points, 0.5, axis=1)[:, None])
+        anchor = wide.points[np.arange(len(wide)), np.nanargmin(offset, axis=1)]
+        far = lengths(wide.points - anchor[:, None]) > self.widest_px / 2
+        halves = [candidates[np.delete(np.arange(len(candidates)), rows)]]
+        for own in (~far, far):
+            share = (wide.confidence * own).sum(axis=1) / np.maximum(wide.confidence.sum(axis=1), 1e-6)
+            points = np.where(own[..., None], wide.points, np.float32(np.nan))
+            half = replace(wide, points=points, confidence=wide.confidence * own, pinned=wide.pinned & own)
+            halves.append(replace(half, score=wide.score * share)[has_points(points)])
+        return Candidates.concatenate(halves)
+
+    def believed(self, candidates: Candidates) -> Candidates:
+        """The candidates, with the points that are not believed missing. A pose may be left with none."""
+        sure = (candidates.confidence >= self.least_confidence) | candidates.pinned
+        points = np.where(sure[..., None], candidates.points, np.float32(np.nan))
+        return replace(candidates, points=points, confidence=candidates.confidence * sure)
+
+
+def measure_scales(footage: Footage, least_confidence: float | None = None) -> Scales:
+    """From frames spread over those that have candidates."""
+    sample, stride = Candidates.empty(len(footage.skeleton)), 1
+    for start, stop in footage.windows():
+        found = footage.candidates(start, stop)[0]
+        sample = Candidates.concatenate([sample, _every(found[found.rank < CANDIDATES_SAMPLED], stride)])
+        if (sample.rank == 0).sum() > 2 * FRAMES_SAMPLED:
+            sample, stride = _every(sample, 2), 2 * stride
+    if not len(sample):
+        return Scales(1.0, 1.0, least_confidence or 0.0, n_best=False)
+    best = sample[sample.rank == 0]
+    top = max(float(np.quantile(best.score, 0.95)), 1e-6)
+    if least_confidence is None:
+        least_confidence = max(0.3 * _usual(sample.confidence, np.quantile(best.confidence.max(axis=1), 0.98)), 0.07)
+    scales = Scales(1.0, top, least_confidence, n_best=False)
+    good = scales.believed(sample[sample.score >= 0.6 * top]).points
+    sizes = extents(good)[np.isfinite(good[..., 0]).sum(axis=1) > 1]
+    size_px = max(float(np.median(sizes)), 1.0) if len(sizes) else _size_of_points(sample)
+    if _is_n_best(best, sample, size_px):
+        return replace(scales, size_px=size_px, n_best=True)
+    widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
+    sure_score = max(_usual(sample.score, top), 1e-6)
+    return Scales(size_px, sure_score, least_confidence, False, widest_px, len(np.unique(sample.network)))
+
+
+def _usual(values: Floats, top: float) -> float:
+    """The median, leaving out what is so far below the `top` that it stands for hidden points or absent subjects."""
+    return float(np.median(values[values >= min(0.3 * top, values.max())]))
+
+
+def _every(candidates: Candidates, stride: int) -> Candidates:
+    return candidates[np.unique(candidates.frame, return_inverse=True)[1] % stride == 0]
+
+
+def _size_of_points(sample: Candidates) -> float:
+    """Subjects of one keypoint have no size, so take a twentieth of the ground that they cover."""
+    return max(float(lengths(np.ptp(centres(sample.points), axis=0))) / 20, 10.0)
+
+
+def _is_n_best(best: Candidates, sample: Candidates, size_px: float) -> bool:
+    one, other = pairs_by_frame(best.frame, sample.frame)
+    near = pose_distances(best.points[one], sample.points[other], np.full(len(one), size_px)) < 0.25
+    return bool(np.median(np.bincount(one, near & (best.network[one] == sample.network[other]))) > 2)

@@ -1,0 +1,56 @@
+"""Second thoughts on the search for identities: what it kept that is no subject, and what it left out that is."""
+
+import numpy as np
+
+from pose_pipeline.algorithms.identity.tracklets import Tracklets
+from pose_pipeline.algorithms.numerics.geometry import lengths
+from pose_pipeline.core.arrays import Bools, Ints
+
+LEFT_OUT = -1
+REACH = 0.6
+"""In sizes."""
+
+
+def without_phantoms(tracklets: Tracklets, subject: Ints, island: Ints, at_border: Bools, least_frames: int) -> Ints:
+    """Each tracklet's subject, without brief subjects or brief glimpses far from theirs.
+
+    An `island` is a run of tracklets that are well linked; `at_border` is (N, 2), for their first and last frames.
+    """
+    kept, evidence = subject >= 0, tracklets.evidence
+    glimpse, clear = (np.bincount(island, each)[island] for each in (evidence, evidence * tracklets.apart))
+    longest, clearest, entered = (np.zeros(len(subject)) for _ in range(3))
+    for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.sum(axis=1) > 0)):
+        np.maximum.at(best, subject[kept], values[kept])
+    total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
+    real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
+    return np.where(
+        real[subject] & (glimpse >= np.minimum(least_frames / 4, 0.1 * longest[subject])), subject, LEFT_OUT
+    )
+
+
+def with_adopted(tracklets: Tracklets, subject: Ints, least_frames: int) -> Ints:
+    """Each tracklet's subject, after those left out have joined an unseen subject that they closely follow or precede.
+
+    The search leaves out whatever fits poorly, which keeps identities right but would lose those frames.
+    """
+    subject = subject.copy()
+    for way in (1, -1):
+        first, last = (way * tracklets.frames[:, ::2][:, ::way]).T
+        start, end = np.moveaxis(tracklets.middles[:, ::2][:, ::way], 1, 0)
+        starts = {each: np.sort(np.append(first[subject == each], np.inf)) for each in np.unique(subject).tolist()}
+        latest, doubt = np.full(subject.max() + 1, -1), np.zeros(subject.max() + 1)
+        for row in np.lexsort((-tracklets.quality, first)).tolist():
+            if subject[row] >= 0:
+                latest[subject[row]], doubt[subject[row]] = row, 0
+            elif tracklets.apart[row] > 0.5 and len(latest):
+                gap, distance = first[row] - last[latest], lengths(start[row] - end[latest]) / tracklets.size_px[row]
+                able = (
+                    (latest >= 0) & (gap > 0) & (gap <= least_frames) & (doubt - tracklets.evidence[row] < least_frames)
+                )
+                nearest = int(np.where(able, distance, np.inf).argmin())
+                if able[nearest] and distance[nearest] < REACH:
+                    own = starts[nearest]
+                    if own[np.searchsorted(own, first[row])] > last[row]:
+                        subject[row], latest[nearest] = nearest, row
+                        doubt[nearest] = max(doubt[nearest] - tracklets.evidence[row], 0)
+    return subject

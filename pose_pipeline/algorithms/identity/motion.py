@@ -1,0 +1,109 @@
+"""Where a subject is expected, from the tracklets that it has had. One wrong sighting moves that only a little.
+
+Two Kalman filters follow its middle side by side. One rides the flow, which knows every turn but follows whatever
+is in front. The other keeps a steady velocity, which gets through an occlusion. Some spots on its body ride the flow
+too, and are renewed only slowly, so they stay on the right body while a detector mixes two up.
+"""
+
+import numpy as np
+
+from pose_pipeline.algorithms.flow.sampling import grid_of
+from pose_pipeline.algorithms.identity.kalman import LASTING, SEEN, SPOT_COUNT, SPOTS, follow_tracklet
+from pose_pipeline.algorithms.identity.tracklets import LONGEST, Tracklets
+from pose_pipeline.algorithms.numerics.geometry import (
+    known_mean,
+    known_quantile,
+    least_of_each,
+    lengths,
+    pairs_by_frame,
+)
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.flow import NO_FLOW, FlowSource
+
+INWARDS = 0.7
+"""Spots are placed this share of the way from the middle to a keypoint, where the flow is the body's."""
+SPOT_WEIGHT = 6.0
+SPOT_RENEWAL = 0.7
+"""How much it counts that spots are on a body, and how many are renewed in each sure frame."""
+LEAST_SCATTER = 0.03
+WANDER = 0.01
+"""In sizes: the error of any sighting, and how far a subject may go in a frame unknown to the flow."""
+FLOW_HELD = 128, 512
+"""Frames before and after a tracklet."""
+POSTURE = 0.5
+"""The weight of the poses being alike."""
+MISSED = 1.0
+"""The weight of the log of a gap's length: subjects are seen in most frames."""
+
+
+class Whereabouts:
+    def __init__(self, tracklets: Tracklets, area_px: float, flow: FlowSource) -> None:
+        self._tracklets = each = tracklets
+        self._area, self._flow, self._held_until = area_px, flow, -1
+        frames = each.frames[:, -1] - each.frames[:, 0] + 1
+        self._scatter = np.maximum(each.scatter, LEAST_SCATTER)
+        missing = np.isnan(each.ends[..., 0]).mean(axis=(1, 2))
+        missing = np.maximum(missing - known_quantile(missing.repeat(frames), 0.3), 0)
+        self._noise = ((self._scatter / np.clip(each.quality, 0.4, 1.5)) ** 2 + (0.3 * missing) ** 2) * each.size_px**2
+        self.pace, speed = _pace_and_speed(each)
+        self._speed = float(np.fmax(speed, 0.005 * np.median(each.size_px)))
+        self.usual = np.maximum(np.log(area_px / (4 * np.pi * self._noise)), 0)
+        """(N,) the log odds of an ordinary link from the frame before."""
+        # The corners of a box do not say where the body is.
+        is_box = each.ends.shape[2] == 2 and not (each.ends[:, :, 1] < each.ends[:, :, 0]).any()
+        self._spot_count = 0 if is_box else SPOT_COUNT
+        self.state_size = SPOTS + 3 * self._spot_count
+
+    def follow(self, states: Floats, later: int) -> tuple[Floats, Floats]:
+        """The log odds that tracklet `later` starts where it does if it is each subject's, and their states after it.
+
+        `states` (M, state_size) are brought up to its first frame, in place. One whose variance is 0 is a newcomer's.
+        """
+        each, first = self._tracklets, int(self._tracklets.frames[later, 0])
+        if first + LONGEST > self._held_until:
+            self._held_until, self._grid = first + FLOW_HELD[1], grid_of(NO_FLOW)  # The old is freed first.
+            self._grid = grid_of(self._flow.window(max(first - FLOW_HELD[0], 0), self._held_until))
+        size = float(each.size_px[later])
+        odds, shares, after = np.zeros(len(states)), np.zeros((2, len(states))), np.zeros_like(states)
+        marks, middles = each.frames[later].copy(), each.middles[later].astype(float)
+        bodies = middles[::2, None] + INWARDS * (each.ends[later] - middles[::2, None])
+        known = np.flatnonzero(np.isfinite(bodies[1, :, 0]))
+        keypoint = known[(5 * np.arange(self._spot_count) + later) % SPOT_COUNT * len(known) // SPOT_COUNT]
+        spots = np.column_stack([bodies[1, keypoint], keypoint]).ravel()
+        # Subjects that mostly rest have dashes too.
+        own_speed = lengths(np.diff(middles, axis=0)).sum() / max(marks[2] - marks[0], 2 * LASTING)
+        speed = max(self._speed, float(own_speed))
+        wander = float(np.hypot(WANDER * size, 0 if len(self._grid[0]) else speed / 2))
+        scales = float(self._noise[later]), size, wander, speed, self._area
+        renewed = int((marks[2] - marks[0] + 1) * min(each.quality[later], 1) ** 2 * SPOT_RENEWAL + 0.7)
+        follow_tracklet(states, self._grid, marks, middles, bodies[0], spots, renewed, scales, odds, shares, after)
+        gap = np.maximum(first - states[:, SEEN], 1)
+        if len(self._grid[0]):
+            shares = 0.1 + np.minimum(shares, np.array([[0.3], [1]]))
+            odds += SPOT_WEIGHT * np.exp(-gap / 32) * np.log(shares / shares.max(axis=1, keepdims=True)).sum(axis=0)
+        return odds - MISSED * np.log(np.maximum(gap / self.pace, 1)), after
+
+    def posture(self, earlier: Ints, later: int) -> Floats:
+        """The log odds from how alike the poses are, wherever they are; bounded, since detectors flip poses."""
+        each = self._tracklets
+        change = each.ends[later, 0] - each.ends[earlier, 1]
+        bent = known_mean(lengths(change - known_mean(change, axis=1)[:, None]), axis=1) / each.size_px[later]
+        spread = np.minimum(self._scatter[later] + 0.01 * (each.frames[later, 0] - each.frames[earlier, -1]), 0.3)
+        alike = np.where(np.isnan(bent), 1, 0.3 / spread * np.exp(bent / 0.3 - bent / spread))
+        return POSTURE * np.log(0.2 + 0.8 * alike)
+
+
+def _pace_and_speed(tracklets: Tracklets) -> tuple[float, float]:
+    """The frames from one look at the scene to the next, and how many pixels a frame subjects go when they are brisk.
+
+    The pace is more than 1 where only every so many frames have poses at all.
+    """
+    frames, middles = tracklets.frames, tracklets.middles
+    looks, look = np.unique(frames[:, 0], return_inverse=True)
+    if len(looks) > 1 and (frames[:, 0] == frames[:, 2]).all():
+        now, then = pairs_by_frame(look, look + 1)
+        speeds = lengths(middles[now, 0] - middles[then, 0]) / (frames[now, 0] - frames[then, 0])
+        return float(np.median(np.diff(looks))), float(np.quantile(speeds[least_of_each(now, speeds)], 0.8))
+    with np.errstate(invalid="ignore"):
+        speeds = lengths(middles[:, 2] - middles[:, 1]) / (frames[:, 2] - frames[:, 1])
+    return 1.0, float(known_quantile(speeds.repeat(frames[:, 2] - frames[:, 0]), 0.8))

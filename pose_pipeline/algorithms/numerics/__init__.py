@@ -1,0 +1,1 @@
+"""Array routines that several steps share: pose geometry, time series and the Viterbi algorithm."""

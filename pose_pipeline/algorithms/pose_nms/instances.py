@@ -1,0 +1,75 @@
+"""Who is there in each frame: candidates merged by Pose-NMS, or by one of its baselines, without duplicates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pose_pipeline.algorithms.body.ellipses import is_ellipse
+from pose_pipeline.algorithms.box_nms import LEAST_ASPECT, box_nms
+from pose_pipeline.algorithms.clip.scales import Scales
+from pose_pipeline.algorithms.clip.tracks import Trajectories
+from pose_pipeline.algorithms.numerics.geometry import boxes, has_points, lengths, pairs_by_frame
+from pose_pipeline.algorithms.options import TrackingOptions
+from pose_pipeline.algorithms.pose_nms import pose_nms
+from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
+from pose_pipeline.core.arrays import Bools
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.flow import FlowFields
+from pose_pipeline.core.skeleton import Skeleton
+
+ONE_BEST_RADIUS = 0.12
+N_BEST_RADIUS = 0.25
+"""Pose-NMS's radius, as a share of the subject's size."""
+NMS_OVERLAP = 0.3
+FAINTEST = 0.08
+"""Of a sure score: nothing fainter starts a track."""
+
+
+def sight(
+    candidates: Candidates, flow: FlowFields, skeleton: Skeleton, scales: Scales, options: TrackingOptions
+) -> Trajectories:
+    """A row for each subject that has believed candidates in a frame. The track numbers hold only for a while."""
+    candidates = scales.believed(scales.parted(candidates))
+    candidates = candidates[has_points(candidates.points)]
+    placed = np.any(candidates.pinned, axis=1) * np.float32(scales.sure_score)
+    candidates = replace(candidates, score=np.maximum(candidates.score, placed))
+    faintest = FAINTEST * scales.sure_score
+    if options.merging != "pose_nms" or options.nms_overlap is not None:
+        candidates = box_nms(candidates, NMS_OVERLAP if options.nms_overlap is None else options.nms_overlap)
+    if options.merging == "box_nms":
+        return Trajectories.of(candidates[candidates.score >= faintest])
+    radius = N_BEST_RADIUS if scales.n_best or scales.networks > 1 else ONE_BEST_RADIUS
+    found = pose_nms(
+        candidates,
+        options.radius_px or scales.sizes(candidates.points) * radius,
+        smoothing=options.time_weight,
+        window=options.window,
+        flow=flow,
+        space=ellipse_space(scales.size_px) if is_ellipse(skeleton) else None,
+        least_score=faintest,
+        restarts=options.restarts,
+    )
+    found = replace(found, points=np.where(found.confidence[..., None] > 0, found.points, np.float32(np.nan)))
+    if scales.networks > 1:  # Each member has a vote.
+        votes = np.minimum(found.score, found.support / scales.networks)
+        found = replace(found, score=np.where(found.pinned, found.score, votes))
+    found = found[(found.score >= faintest) & has_points(found.points)]
+    return found[found.pinned | ~_duplicates(found, scales)]
+
+
+def _duplicates(found: Trajectories, scales: Scales) -> Bools:
+    """The rows that are a second reading of a better one: most of their keypoints lie on its keypoints.
+
+    An n-best detector also reads one body at other sizes, so there it is enough to lie inside the better one's box.
+    """
+    weaker, better = pairs_by_frame(found.frame, found.frame)
+    rank = np.argsort(np.lexsort((-found.support, -found.score, ~found.pinned)))
+    weaker, better = weaker[rank[weaker] > rank[better]], better[rank[weaker] > rank[better]]
+    box = boxes(found.points, LEAST_ASPECT) + np.array([[-1], [1]]) * 0.02 * scales.size_px
+    shared = np.minimum(box[weaker, 1], box[better, 1]) - np.maximum(box[weaker, 0], box[better, 0])
+    area = (box[:, 1] - box[:, 0]).prod(axis=1)
+    covered = np.maximum(shared, 0).prod(axis=1) / np.minimum(area[weaker], area[better])
+    weaker, better, covered = weaker[covered > 0], better[covered > 0], covered[covered > 0]
+    apart = lengths(found.points[weaker] - found.points[better]) / scales.sizes(found.points)[better, None]
+    same = 2 * (apart < 0.08).sum(axis=1) > np.isfinite(found.points[weaker, :, 0]).sum(axis=1)
+    return np.isin(np.arange(len(found)), weaker[same | (scales.n_best & (covered > 0.5))])

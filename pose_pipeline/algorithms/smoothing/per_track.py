@@ -1,0 +1,77 @@
+"""Where each keypoint finally is: every track smoothed, and no guess left on another subject."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.scales import Scales
+from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
+from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
+from pose_pipeline.algorithms.options import TrackingOptions
+from pose_pipeline.algorithms.smoothing import smooth
+from pose_pipeline.algorithms.smoothing.jumps import HORIZON
+from pose_pipeline.core.arrays import Ints
+from pose_pipeline.core.flow import FlowFields
+
+
+def final_poses(
+    footage: Footage, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
+) -> Iterator[Poses]:
+    """Window by window, each track repaired, smoothed and filled."""
+
+    def finish(start: int, stop: int) -> Poses:
+        wide = footage.widened(start, stop, HORIZON + footage.frames_in(options.max_gap_s))
+        seen = detected(*wide)
+        if not len(seen := seen[has_points(seen.points)]):
+            return Poses.empty(len(footage.skeleton))
+        flow = footage.flow.window(*wide)
+        tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
+        return _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
+
+    return footage.each_window(finish)
+
+
+def _finish(
+    seen: Detected, rows: Ints, flow: FlowFields, footage: Footage, scales: Scales, options: TrackingOptions
+) -> Poses:
+    frame, points, confidence, pinned, swapped = seen.span(
+        rows, seen.points, seen.confidence, seen.pinned, seen.swapped
+    )
+    smoothed = smooth(
+        points,
+        footage.time_s[frame],
+        footage.skeleton,
+        float(np.median(scales.sizes(seen.points[rows]))),
+        flow,
+        start=int(frame[0]),
+        confidence=confidence,
+        pinned=pinned,
+        swapped=swapped,
+        least_confidence=scales.least_confidence,
+        max_gap_s=options.max_gap_s,
+        strength=options.smoothing,
+        undo_swaps=options.repair,
+        # Among many candidates, limb mixing has already weighed each jump against the alternatives.
+        drop_jumps=options.repair and not scales.n_best,
+    )
+    track = np.full(len(frame), seen.track[rows[0]])
+    poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin)
+    return poses[has_points(poses.points)]
+
+
+def _off_other_bodies(poses: Poses, size_px: float) -> Poses:
+    """Without the repaired and filled points that lie in the midst of another subject: missing is better."""
+    guessed = (poses.origin != Origin.DETECTED) & np.isfinite(poses.points[..., 0])
+    doubted, middle = np.flatnonzero(guessed.any(axis=1)), known_quantile(poses.points, 0.5, axis=1)
+    own, other = pairs_by_frame(poses.frame[doubted], poses.frame)
+    own = doubted[own]
+    to_own, to_other = (lengths(poses.points[own] - middle[rows, None]) for rows in (own, other))
+    pair, keypoint = np.nonzero(guessed[own] & (to_other < np.minimum(0.3 * size_px, 0.7 * to_own)))
+    gaps = lengths(poses.points[other[pair]] - poses.points[own[pair], keypoint, None])
+    on_body = (gaps < 0.2 * size_px).any(axis=1)
+    points, confidence = poses.points.copy(), poses.confidence.copy()
+    dropped = own[pair[on_body]], keypoint[on_body]
+    points[dropped], confidence[dropped] = np.nan, 0
+    return replace(poses, points=points, confidence=confidence)[has_points(points)]

@@ -1,0 +1,1 @@
+"""Rotated and scaled crops of an image, and the mean body shape that frames a subject in them."""

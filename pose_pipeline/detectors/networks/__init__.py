@@ -1,0 +1,1 @@
+"""What the neural detectors share: opening a network, and reading poses from its heatmaps."""
