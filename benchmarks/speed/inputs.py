@@ -44,7 +44,8 @@ def rendered(seconds: int, subjects: int = 2, keypoints: int = 5, size: tuple[in
         paths = mice.wander(rng, seconds * FPS, subjects, size)
         blend = np.vstack([np.eye(5), rng.dirichlet(np.full(5, 0.3), keypoints - 5)])
         names = [*mice.KEYPOINTS, *(f"spot_{number}" for number in range(5, keypoints))]
-        write_poses(folder / "mice.csv", "instance", *mice.guesses(rng, blend @ mice.true_poses(paths)), names)
+        predictions = mice.noisy_predictions(rng, blend @ mice.true_poses(paths))
+        write_poses(folder / "mice.csv", "instance", *predictions, names)
         write_video(folder / "mice.mp4", mice.render(rng, paths, size), FPS)
 
     return _kept(f"rendered-{seconds}-{subjects}-{keypoints}-{size[1]}", make)

@@ -13,7 +13,7 @@ from benchmarks.speed.goals import Figure, amount, at_least, at_most
 from benchmarks.tracking import cases
 from benchmarks.tracking.peers import run_peer
 from pose_pipeline import Candidates, FlowFields, Skeleton
-from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
@@ -53,7 +53,7 @@ def parts() -> list[Figure]:
 def tracking() -> list[Figure]:
     case = cases.animals(DATA, "centered-pair").anonymous()
     found, frames = case.detections, int(case.detections.frame[-1]) + 1
-    footage = Footage.of(found, case.skeleton, case.flow, np.arange(frames) / case.fps)
+    footage = ClipInputs.of(found, case.skeleton, case.flow, np.arange(frames) / case.fps)
     scales = measure_scales(footage)
 
     def merge():

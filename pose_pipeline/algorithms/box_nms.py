@@ -5,7 +5,7 @@ import numpy as np
 from pose_pipeline.algorithms.numerics.geometry import boxes, overlap
 from pose_pipeline.core.candidates import Candidates
 
-LEAST_ASPECT = 0.2
+LEAST_ASPECT = 0.2  # A box is widened until its short side is this share of its long side.
 
 
 def box_nms(candidates: Candidates, most_overlap: float = 0.3) -> Candidates:

@@ -1,14 +1,11 @@
-"""Choosing a few frames that stand for many."""
+"""Choosing a few varied frames that represent a whole video."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Ints
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from pose_pipeline.core.threads import Item, Result
 
 _COMPONENTS = 24
 _ROUNDS = 10
@@ -17,9 +14,9 @@ _ROUNDS = 10
 def sample_evenly(
     items: Iterable[Item], least: int, describe: Callable[[Item], Result], expected: int = 0
 ) -> list[Result]:
-    """Descriptions of `least` to twice as many evenly spaced items, from one pass over a stream.
+    """Describe between `least` and twice as many evenly spaced items, in one pass over a stream.
 
-    Where it is known to have at least `expected` items, fewer are described only to be dropped.
+    Give the stream's least length as `expected` if it is known, to avoid describing items that are later dropped.
     """
     kept: list[Result] = []
     spacing = max(expected // least, 1)
@@ -39,7 +36,7 @@ def representatives(features: Floats, count: int) -> Ints:
     squares, directions = np.linalg.eigh(centred @ centred.T)
     points = directions[:, -_COMPONENTS:] * np.sqrt(np.maximum(squares[-_COMPONENTS:], 0))
 
-    # k-means from the farthest points, so that a rare sight gets a cluster of its own.
+    # k-means is seeded with the farthest points, so that a rare kind of frame gets a cluster of its own.
     seeds, gap = [], np.linalg.norm(points, axis=1)
     for _ in range(count):
         seeds.append(int(gap.argmax()))
@@ -48,9 +45,8 @@ def representatives(features: Floats, count: int) -> Ints:
     for _ in range(_ROUNDS):
         distance = (centres**2).sum(axis=1)[:, None] - 2 * centres @ points.T + (points**2).sum(axis=1)
         member = distance.argmin(axis=0) == np.arange(count)[:, None]
-        centres = np.where(
-            member.any(axis=1)[:, None], member @ points / np.maximum(member.sum(axis=1), 1)[:, None], centres
-        )
+        sizes = member.sum(axis=1)[:, None]
+        centres = np.where(sizes > 0, member @ points / np.maximum(sizes, 1), centres)
     chosen = []
     for row in distance:
         chosen.append(int(row.argmin()))

@@ -1,4 +1,4 @@
-"""What can be chosen about tracking. Whatever is left as None is estimated from the data."""
+"""The options of tracking. An option that is left as None is estimated from the data."""
 
 import math
 from collections.abc import Mapping
@@ -14,13 +14,13 @@ class MixingWeights:
     """The terms of limb mixing's Eq. 5 and 6 and Section 3.5. Lengths are in units of the limb scale."""
 
     flow: float = 1.0
-    """λ1: a point goes where the flow takes it."""
+    """λ1 penalises a point for not moving with the flow."""
     attachment: float = 5.0
-    """λ2: a limb starts where its parent ends."""
+    """λ2 penalises a limb for not starting where its parent ends."""
     motion: float = 2.0
-    """λ3: extremities tend to move."""
+    """λ3 rewards an extremity for lying where the picture moves."""
     dynamics: float = 0.1
-    """λ4: joints move little."""
+    """λ4 penalises a joint for moving at all."""
     dense_points: int = 3
     """How many points between a limb's joints follow the flow too."""
     patch_px: float = 12.0
@@ -37,7 +37,7 @@ PAPER_WEIGHTS = MixingWeights()
 N_BEST_WEIGHTS = MixingWeights(motion=0.0, patch_px=0.0)
 """The defaults for a detector that gives many candidates for each subject."""
 ONE_BEST_WEIGHTS = MixingWeights(motion=0.0, dense_points=1, patch_px=0.0, pose=2.0, confidence=1.0, step_cap=8.0)
-"""The defaults for one pose for each subject, which is believed unless it jumps."""
+"""The defaults for a detector that gives one pose for each subject, which is kept unless it jumps."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class TrackingOptions:
     limbs: Limbs = "mixing"
     limb_scale_px: float | None = None
     mixing: Mapping[str, float] = field(default_factory=dict)
-    """Fields of `MixingWeights` to set."""
+    """Overrides for the fields of `MixingWeights`, by name."""
     smoothing: float = 1.0
     repair: bool = True
     max_gap_s: float = 1.0

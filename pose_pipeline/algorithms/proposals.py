@@ -1,4 +1,4 @@
-"""More candidates to choose from, for detectors that give only one pose for each subject."""
+"""Proposing more candidates for limb mixing, which helps detectors that give only one pose for each subject."""
 
 from dataclasses import replace
 
@@ -23,10 +23,9 @@ def propose(candidates: Candidates, flow: FlowFields, skeleton: Skeleton, per_fr
     best = candidates[candidates.rank < per_frame]
     best = replace(best, score=best.score * np.float32(DISCOUNT), pinned=np.zeros_like(best.pinned))
     forwards = best.points + motion_at(flow, best.frame, best.points)
-    # The flow is known where a point was, not where it is: one step towards that place is enough.
-    backwards = best.points - motion_at(
-        flow, best.frame - 1, best.points - motion_at(flow, best.frame - 1, best.points)
-    )
+    # The flow is indexed by the earlier position, which is unknown. One fixed-point step estimates it.
+    earlier = best.points - motion_at(flow, best.frame - 1, best.points)
+    backwards = best.points - motion_at(flow, best.frame - 1, earlier)
     proposals = {
         Source.PREVIOUS_FRAME: replace(best, frame=best.frame + 1, points=forwards),
         Source.NEXT_FRAME: replace(best, frame=best.frame - 1, points=backwards),

@@ -27,7 +27,7 @@ def complete_skeleton(skeleton: Skeleton, points: Floats) -> Skeleton:
     side = np.zeros(len(skeleton))
     side[np.array(pairs, int).reshape(-1, 2)] = -1, 1
     root = int(np.lexsort((reach.sum(axis=1) / (seen + 1), side != 0))[0])
-    # Stated edges go first, and last those from one side to the middle or the other, which would make it lopsided.
+    # Stated edges cost least. Edges from one side to the middle or the other side cost most, to keep it symmetric.
     cost = reach + (reach.max() + 1) * (1 + ((side[:, None] != 0) & (side[:, None] != side)))
     for parent, child in skeleton.edges:
         cost[parent, child] = cost[child, parent] = reach[parent, child]
@@ -57,7 +57,7 @@ def _right_hand_names(name: str) -> Iterator[str]:
 
 
 def _reach(points: Floats) -> Floats:
-    """(K, K) how far apart two keypoints get, as mean plus deviation; the largest value for two never seen together."""
+    """(K, K) the mean plus deviation of two keypoints' distance; the largest value if never seen together."""
     reach = np.zeros((points.shape[1],) * 2)
     together = np.zeros_like(reach)
     for keypoint in range(len(reach)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.clip.inputs import WINDOW, Footage
+from pose_pipeline.algorithms.clip.inputs import WINDOW, ClipInputs
 from pose_pipeline.algorithms.clip.scales import Scales, measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Poses, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
@@ -50,11 +50,11 @@ def track_poses(
     """
     if time_s is None:
         time_s = np.arange(candidates.frame.max(initial=0) + 1) / fps
-    footage = Footage.of(candidates, complete_skeleton(skeleton, candidates.points), flow, time_s)
+    clip = ClipInputs.of(candidates, complete_skeleton(skeleton, candidates.points), flow, time_s)
     frames = (lambda: (image.view for image in images)) if images is not None else None
-    footage = replace(footage, image_size=image_size or footage.image_size, images=frames, window=window)
-    scales = measure_scales(footage, options.min_confidence)
-    trajectories = Trajectories.concatenate(list(find_subjects(footage, scales, options, []).trajectories()))
-    limbs = Limbs.concatenate(list(choose_limbs(footage, trajectories.between, scales, options)))
-    poses = Poses.concatenate(list(final_poses(footage, limbs.detections.between, scales, options)))
+    clip = replace(clip, image_size=image_size or clip.image_size, images=frames, window=window)
+    scales = measure_scales(clip, options.min_confidence)
+    trajectories = Trajectories.concatenate(list(find_subjects(clip, scales, options, []).trajectories()))
+    limbs = Limbs.concatenate(list(choose_limbs(clip, trajectories.between, scales, options)))
+    poses = Poses.concatenate(list(final_poses(clip, limbs.detections.between, scales, options)))
     return Tracked(trajectories, limbs, poses, scales)

@@ -1,4 +1,4 @@
-"""Names for array types. Shapes and units are given where each is used."""
+"""Names for array types, and the form in which compiled kernels take arrays."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ Image = NDArray[np.uint8]
 """An upright picture: (height, width, 3) RGB, or (height, width) grey."""
 
 
-def frozen(values: ArrayLike, dtype: type) -> NDArray[Any]:
+def read_only(values: ArrayLike, dtype: type) -> NDArray[Any]:
     """A contiguous read-only view. Numba compiles once per layout and flag, so kernels are given nothing else."""
     view: NDArray[Any] = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False

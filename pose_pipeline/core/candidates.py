@@ -1,13 +1,14 @@
-"""Candidate poses, any number per frame."""
+"""The poses that a detector or a pose file offers, any number per frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pose_pipeline.core.array_table import ArrayTable
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 
 
@@ -23,7 +24,7 @@ class Source(IntEnum):
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(ArrayTable):
     """N poses of K keypoints, as columns. Build them with `of`, which fills defaults and sorts.
 
     Rows are in order of frame, then of falling score. A missing keypoint is NaN with confidence 0.
@@ -93,18 +94,12 @@ class Candidates:
         return cls.of(np.empty((0, keypoint_count, 2)))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Candidates"]) -> "Candidates":
-        joined = cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        joined = super().concatenate(parts)
         return joined[joined._order()]
 
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def __getitem__(self, rows: slice | Ints | Bools) -> "Candidates":
-        return Candidates(*(getattr(self, column.name)[rows] for column in fields(self)))
-
     def between(self, start: int, stop: int) -> "Candidates":
-        """Those in frames `start` up to, but not including, `stop`."""
+        """Return the candidates of frames `start` up to, but not including, `stop`."""
         return self[slice(*np.searchsorted(self.frame, [start, stop]))]
 
     def offsets(self, start: int, stop: int) -> Ints:

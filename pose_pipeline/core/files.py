@@ -11,9 +11,9 @@ PARTIAL_SUFFIX = ".partial"
 
 @contextmanager
 def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block ends without an error.
+    """Yield a temporary path, which replaces `path` if the block ends without an error.
 
-    Unless `durable`, a power cut may leave it empty, which will do for a cache.
+    Unless `durable`, the file is not flushed to disk. A power cut may then leave it empty, which a cache can bear.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid4().hex}{PARTIAL_SUFFIX}")

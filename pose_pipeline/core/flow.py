@@ -24,20 +24,20 @@ class FlowFields:
 
     @classmethod
     def from_pixels(cls, flow: ArrayLike, cell_px: float = 1.0, first_frame: int = 0) -> "FlowFields":
-        """Fields from (T, rows, columns, 2) displacements in pixels, kept to 1/32 px."""
+        """Build fields from (T, rows, columns, 2) displacements in pixels, rounded to 1/32 px."""
         step_px = 1 / 32
         return cls(np.rint(np.asarray(flow) / step_px).astype(np.int16), cell_px, step_px, first_frame)
 
     @classmethod
     def empty(cls) -> "FlowFields":
-        """No flow at all, as for poses without their video."""
+        """Return fields that hold no frame, as for poses without their video."""
         return cls(np.zeros((0, 1, 1, 2), np.int16), 1.0, 1.0)
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def window(self, start: int, stop: int) -> "FlowFields":
-        """The fields it holds for frames `start` up to `stop`."""
+        """Return the fields of frames `start` up to `stop`, as far as they are held."""
         first, last = (max(frame - self.first_frame, 0) for frame in (start, stop))
         return FlowFields(self.steps[first:last], self.cell_px, self.step_px, self.first_frame + first)
 
@@ -64,6 +64,6 @@ NO_FLOW = FlowFields.empty()
 
 
 class FlowSource(Protocol):
-    """A clip's flow, a window at a time. `FlowFields` is one; the stored table is another."""
+    """Gives a clip's flow a window at a time, from memory (`FlowFields`) or from the stored table."""
 
     def window(self, start: int, stop: int) -> FlowFields: ...

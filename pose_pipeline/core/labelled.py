@@ -10,7 +10,7 @@ from pose_pipeline.core.skeleton import Skeleton
 @dataclass(frozen=True)
 class LabelledImage:
     name: str
-    """Says which image this is to a person: a file name, or a video and frame."""
+    """The image's name in messages: a file name, or a video and frame."""
     group: str
     """The video or folder it came from. Images of one group are alike, which matters when some are held out."""
     poses: Floats

@@ -1,10 +1,10 @@
-"""How long work says how far it has come, without knowing who listens."""
+"""A callback through which long tasks report their progress."""
 
 from collections.abc import Callable
 
 Progress = Callable[[str, int, int], None]
-"""Called with what is being done, how much of it is done, and how much there is."""
+"""It is called with the activity's name, the number of steps done, and the total number of steps."""
 
 
 def silent(activity: str, done: int, total: int) -> None:
-    """A `Progress` that nobody hears."""
+    """Ignore a progress report."""

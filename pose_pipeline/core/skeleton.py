@@ -1,4 +1,4 @@
-"""What a subject is made of."""
+"""The keypoints of a subject, and the links between them."""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property

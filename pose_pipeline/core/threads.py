@@ -1,4 +1,4 @@
-"""Spreading a stream over a clip's cores."""
+"""Running a stream of work on several threads."""
 
 import os
 from collections import deque
@@ -45,7 +45,7 @@ def cores() -> int:
 
 @contextmanager
 def libraries_limited_to(threads: int) -> Iterator[None]:
-    """Keep OpenCV and BLAS to a clip's share of the cores; clips side by side would else fight over them."""
+    """Limit the threads of OpenCV and BLAS, so that clips that run side by side do not compete for cores."""
     import cv2
     from threadpoolctl import threadpool_limits
 

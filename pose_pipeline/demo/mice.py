@@ -1,4 +1,4 @@
-"""Drawn mice that wander about an arena, with their true poses and a poor network's guesses at them."""
+"""Drawn mice that wander about an arena, with their true poses and simulated predictions."""
 
 from collections.abc import Iterator
 
@@ -31,12 +31,12 @@ def wander(rng: np.random.Generator, frames: int, mice: int, size: tuple[int, in
 
 
 def true_poses(paths: Floats) -> Floats:
-    """(frames, mice, keypoints, 2)."""
+    """Return the (frames, mice, keypoints, 2) keypoints of mice that follow the `paths` from `wander`."""
     turned = (_BODY @ (1, 1j)) * np.exp(1j * paths[..., 2:])
     return paths[..., None, :2] + np.stack([turned.real, turned.imag], axis=-1)
 
 
-def guesses(rng: np.random.Generator, truth: Floats) -> tuple[Floats, Floats]:
+def noisy_predictions(rng: np.random.Generator, truth: Floats) -> tuple[Floats, Floats]:
     """Points and confidences with a network's usual faults: jitter, jumps, swapped ears, gaps and no identities."""
     points = truth + rng.normal(0, 1.5, truth.shape)
     confidence = rng.uniform(0.85, 1, truth.shape[:-1])
@@ -50,7 +50,7 @@ def guesses(rng: np.random.Generator, truth: Floats) -> tuple[Floats, Floats]:
 
 
 def render(rng: np.random.Generator, paths: Floats, size: tuple[int, int]) -> Iterator[Image]:
-    """Grey frames. Floor and fur have a grain, as real ones do, which gives optical flow something to hold."""
+    """Draw grey frames. The floor and fur are textured, because optical flow needs texture."""
     floor = np.clip(205 + 45 * gaussian_filter(rng.normal(size=size[::-1]), 2), 0, 255).astype(np.uint8)
     sprites = [_sprite(rng, shade) for shade in np.linspace(55, 100, paths.shape[1])]
     for places in paths:
@@ -64,7 +64,7 @@ def render(rng: np.random.Generator, paths: Floats, size: tuple[int, int]) -> It
 
 
 def _sprite(rng: np.random.Generator, shade: float) -> Image:
-    """Two channels: the fur's shade times the cover, and the cover."""
+    """Draw a mouse in two channels: its shade multiplied by its opacity, and its opacity."""
     cover = np.zeros((_SPRITE_PX, _SPRITE_PX), np.uint8)
     nose, left_ear, right_ear, back, tail_base = (_BODY + _SPRITE_PX // 2).astype(int).tolist()
     cv2.ellipse(cover, back, (24, 13), 0, 0, 360, 255, -1, cv2.LINE_AA)

@@ -13,7 +13,7 @@ from pose_pipeline.formats.video import write_video
 _SIZE, _FPS, _FRAMES = (400, 400), 20, 400
 _MICE_PER_GROUP = 4
 _BOLDNESS = {"wild type": 0.7, "mutant": 0.16}
-"""How much nearer each corner brings a mouse to crossing the middle, which it does at 1."""
+"""Each corner adds this to a mouse's urge to cross the middle, and it crosses when the urge reaches 1."""
 _FROM_WALL_PX, _STEP_PX, _TURN = 55, 6.0, 0.22
 
 
@@ -25,7 +25,7 @@ def render_experiment(folder: Path) -> None:
     for number, genotype in enumerate(list(_BOLDNESS) * _MICE_PER_GROUP, 1):
         rng, video = np.random.default_rng(number), folder / "videos" / f"mouse {number}.mp4"
         paths = _explore(rng, _BOLDNESS[genotype])[:, None]
-        write_poses(video.with_suffix(".csv"), "instance", *mice.guesses(rng, mice.true_poses(paths)))
+        write_poses(video.with_suffix(".csv"), "instance", *mice.noisy_predictions(rng, mice.true_poses(paths)))
         write_video(video, mice.render(rng, paths, _SIZE), _FPS)
         lines.append(f"{video.name},{genotype}")
     (folder / "genotypes.csv").write_text("\n".join(lines) + "\n")

@@ -36,7 +36,7 @@ SELECT path, points, avg(error_px) AS mean_error_px FROM errors JOIN clips USING
 
 
 def render_study(folder: Path) -> None:
-    """Make the study in a folder that is new or empty. A demo that is already there is completed, and else kept."""
+    """Make the study in a new or empty folder. If the demo is already there, add only its missing videos."""
     settings = folder / "pose.yaml"
     if not settings.exists() or _MARK.encode() not in settings.read_bytes():
         if folder.exists() and any(folder.iterdir()):
@@ -69,7 +69,7 @@ def render_clip(
     truth = mice.true_poses(paths)
     video.parent.mkdir(parents=True, exist_ok=True)
     if predicted:
-        write_poses(video.with_suffix(".csv"), "instance", *mice.guesses(rng, truth))
+        write_poses(video.with_suffix(".csv"), "instance", *mice.noisy_predictions(rng, truth))
     if labelled:
         write_poses(video.with_suffix(".labels.csv"), "track", truth, np.ones(truth.shape[:-1]))
     write_video(video, mice.render(rng, paths, size), _FPS)

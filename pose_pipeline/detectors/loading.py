@@ -1,4 +1,4 @@
-"""From a model's file to its detector."""
+"""Loading a model file as a detector."""
 
 from importlib import import_module
 from pathlib import Path

@@ -10,7 +10,7 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 @dataclass(frozen=True)
 class DetectorOptions:
-    """None leaves the choice to the model."""
+    """The options of a detector. One that is None takes the model's default."""
 
     candidates: int | None = None
     """The most poses to give for one frame."""

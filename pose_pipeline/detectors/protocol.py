@@ -19,7 +19,6 @@ class Detector(Protocol):
 
     def detect(self, image: Image) -> Candidates:
         """Candidate poses in one (height, width, 3) RGB image: several per subject if it can, none if it is empty."""
-        ...
 
 
 @runtime_checkable
@@ -27,12 +26,11 @@ class VideoDetector(Detector, Protocol):
     """A detector that does better, or goes faster, when it sees a clip's frames in order."""
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
-        """One `Candidates` for each image, in order. Their `frame` is set by the caller."""
-        ...
+        """Yield one `Candidates` for each image, in order. The caller sets their `frame`."""
 
 
 def detect_clip(detector: Detector, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
-    """Each frame's candidates, numbered from 0."""
+    """Yield each image's candidates, with frames numbered from 0."""
     found = detector.detect_video(images, flow) if isinstance(detector, VideoDetector) else map(detector.detect, images)
     for frame, candidates in enumerate(found):
         yield replace(candidates, frame=np.full(len(candidates), frame))

@@ -1,4 +1,4 @@
-"""Which of a frame's poses are of the same subject."""
+"""Grouping a frame's poses by subject."""
 
 from typing import Protocol, runtime_checkable
 
@@ -13,7 +13,7 @@ SAME_PLACE = 0.15
 """Two keypoints are in one place if nearer than this share of the subject's size."""
 
 
-def leaders(points: Floats, radius_px: Floats, shared: float) -> Ints:
+def subject_leaders(points: Floats, radius_px: Floats, shared: float) -> Ints:
     """(N,) for each of (N, K, 2) poses, sorted best first, the row of the best pose of its subject.
 
     A pose follows a better one if more than the share `shared` of its points lie near any point of that one: within
@@ -45,4 +45,4 @@ def subjects_in(detector: Detector, image: Image) -> Candidates:
     if isinstance(detector, SubjectDetector):
         return detector.subjects(image)
     found = detector.detect(image)
-    return found[np.unique(leaders(found.points, SAME_PLACE * subject_size(found.points), shared=0.5))]
+    return found[np.unique(subject_leaders(found.points, SAME_PLACE * subject_size(found.points), shared=0.5))]

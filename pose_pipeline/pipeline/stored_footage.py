@@ -1,4 +1,4 @@
-"""What the tracking stages start from: a clip's stored tables as `Footage`, and its options."""
+"""What the tracking stages start from: a clip's stored tables as `ClipInputs`, and its options."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from pose_pipeline.pipeline.stages.detections import TABLE as DETECTIONS
 from pose_pipeline.pipeline.stored_flow import StoredFlow
 
 if TYPE_CHECKING:
-    from pose_pipeline.algorithms.clip.inputs import Footage
+    from pose_pipeline.algorithms.clip.inputs import ClipInputs
 
 FOOTAGE_TABLES = ("frames", "flow_fields", "detections")
 """The inputs of a stage that calls `footage_of`."""
@@ -39,8 +39,8 @@ def chosen(clip: Clip, *names: str) -> dict[str, Any]:
     return {f"tracking.{name}": getattr(options, name) for name in names}
 
 
-def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
-    from pose_pipeline.algorithms.clip.inputs import WINDOW, Footage
+def footage_of(work: Work, cuts: Sequence[int] = ()) -> "ClipInputs":
+    from pose_pipeline.algorithms.clip.inputs import WINDOW, ClipInputs
 
     def images() -> Iterator[Callable[[], Image]]:
         from pose_pipeline.formats.video import read_frames
@@ -50,7 +50,7 @@ def footage_of(work: Work, cuts: Sequence[int] = ()) -> "Footage":
 
     frames, detections, flow = work.open("frames"), _StoredDetections(work), StoredFlow(work.open("flow_fields"))
     frames_held = max(_FLOW_BYTES_HELD // max(flow.bytes_per_frame, 1), _SHORTEST_WINDOW)
-    return Footage(
+    return ClipInputs(
         detections.window,
         flow,
         detections.skeleton,

@@ -53,7 +53,7 @@ class Curve:
 
     @classmethod
     def of(cls, scores: Floats, partner: Ints) -> "Curve":
-        """From the predictions' scores and the result of `match_detections`."""
+        """Build the curve from the predictions' scores and the result of `match_detections`."""
         negated, level = np.unique(-scores, return_inverse=True)
         kept = np.bincount(level, minlength=len(negated)).cumsum()
         found = np.bincount(level[partner[partner != UNMATCHED]], minlength=len(negated)).cumsum()
@@ -66,7 +66,7 @@ class Curve:
 
     @property
     def average_precision(self) -> float:
-        """The area under the curve, with `precision_at` for its height."""
+        """The area under the curve of `precision_at` against recall."""
         envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
         return float(envelope @ np.diff(self.recall, prepend=0))
 
@@ -77,14 +77,14 @@ class Curve:
 
 @dataclass(frozen=True)
 class DetectionScores:
-    """Shares from 0 to 1, with every prediction kept."""
+    """Precision, recall and F1, from 0 to 1, when no prediction is dropped for its score."""
 
     precision: float
     recall: float
     f1: float
     curve: Curve
     partner: Ints
-    """As `match_detections` gives it."""
+    """For each label, the row of the prediction that detects it, or `UNMATCHED`."""
 
 
 def detection_scores(

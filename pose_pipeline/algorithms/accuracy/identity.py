@@ -15,14 +15,14 @@ IDENTITY_PX = 20.0
 
 @dataclass(frozen=True)
 class IdentityScores:
-    """What became of each label, and the measures that follow."""
+    """The outcome for each label, and the tracking measures that follow from those."""
 
     followed: Bools
-    """Some track is on it."""
+    """For each label, whether some track is near it."""
     switched: Bools
-    """That track is not the one that was last on this subject."""
+    """For each label, whether that track differs from the last one that was near the same subject."""
     identified: Bools
-    """The track that is its subject's own, over the whole clip, is on it."""
+    """For each label, whether the track matched to its subject over the whole clip is near it."""
     predictions: int
 
     @property
@@ -46,7 +46,7 @@ def identity_scores(
     max_distance_px: float = IDENTITY_PX,
     min_overlap: float | None = None,
 ) -> IdentityScores:
-    """A track is on a label within a mean distance of `max_distance_px` or, if that is given, by `min_overlap`.
+    """Score identities. A track matches a label within a mean `max_distance_px`, or by `min_overlap` if given.
 
     A prediction in a frame without labels counts as false: see `on_labelled_frames`.
     """
@@ -57,7 +57,7 @@ def identity_scores(
 def near_pairs(
     predicted: Candidates, truth: Candidates, max_distance_px: float, min_overlap: float | None
 ) -> tuple[Pairs, Floats]:
-    """The pairs in which the track is on the label, and the cost of each."""
+    """Return the pairs whose prediction is near enough to match the label, and the cost of each."""
     pairs = Pairs.of(predicted, truth)
     if min_overlap is None:
         costs, limit = mean_of_known(pairs.distances()), max_distance_px
@@ -67,10 +67,10 @@ def near_pairs(
 
 
 class OwnTracks:
-    """The one-to-one matching of subjects and tracks whose pairs gain most over all the `windows` of a clip."""
+    """The one-to-one matching of subjects to tracks with the highest total gain over all `windows` of a clip."""
 
     def __init__(self, windows: Iterable[tuple[Pairs, Floats]]) -> None:
-        from scipy.optimize import linear_sum_assignment
+        from scipy.optimize import linear_sum_assignment  # `status` imports this module, and SciPy is slow to load.
 
         gained: dict[int, float] = defaultdict(float)
         for pairs, gains in windows:
@@ -93,7 +93,7 @@ class OwnTracks:
 
 
 def _couples(pairs: Pairs) -> Ints:
-    """One number for each pair's subject and track."""
+    """Encode each pair's subject and track as one integer."""
     subject, track = pairs.truth.identity[pairs.truth_row], pairs.predicted.identity[pairs.predicted_row]
     return subject.astype(np.int64) * 2**32 + (track + 1)
 
@@ -106,7 +106,7 @@ class IdentityScorer:
         self._last_track: dict[int, int] = {}
 
     def scores(self, pairs: Pairs, costs: Floats) -> IdentityScores:
-        """Of the next window, from its `near_pairs`."""
+        """Score the next window, given its `near_pairs`."""
         followed, switched = _follow(pairs, costs, self._last_track)
         return IdentityScores(followed, switched, self._own.partners(pairs) != UNMATCHED, len(pairs.predicted))
 

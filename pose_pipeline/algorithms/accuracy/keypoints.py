@@ -14,7 +14,7 @@ INTER_OCULAR_FAILURE = 0.1
 EYES_OF_68_POINTS = (tuple(range(36, 42)), tuple(range(42, 48)))
 ELLIPSE_FAILURE = 5.0
 ELLIPSE_SPREADS = (3.2, 2.9, 5.1, 0.077, 0.143)
-"""How far people differ in x and y (px), angle (degrees), length and aspect (octaves), on Dollár et al.'s mice."""
+"""Labellers' spread on Dollár et al.'s mice, in x and y (px), angle (degrees), length and aspect (octaves)."""
 
 
 def subject_size(truth: Floats) -> Floats:

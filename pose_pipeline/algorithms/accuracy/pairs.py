@@ -1,4 +1,4 @@
-"""Every label beside every prediction of its frame, and how near they are."""
+"""Pairing each label with each prediction of its frame, and measuring how near they are."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_pipeline.algorithms.numerics.geometry import boxes, overlap
+from pose_pipeline.algorithms.numerics.geometry import boxes, lengths, overlap, pairs_by_frame
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
@@ -32,8 +32,7 @@ def take(points: Floats, rows: Ints) -> Floats:
 
 def distances(predicted: Floats, truth: Floats) -> Floats:
     """Pixels between (..., 2) points; NaN where either is missing."""
-    squares = np.square(predicted - truth)
-    return np.sqrt(squares[..., 0] + squares[..., 1])
+    return lengths(predicted - truth)
 
 
 def mean_of_known(values: Floats) -> Floats:
@@ -53,10 +52,7 @@ class Pairs:
 
     @classmethod
     def of(cls, predicted: Candidates, truth: Candidates) -> "Pairs":
-        first, last = (np.searchsorted(predicted.frame, truth.frame, side) for side in ("left", "right"))
-        truth_row = np.repeat(np.arange(len(truth)), last - first)
-        place = np.arange(len(truth_row)) - np.searchsorted(truth_row, truth_row)
-        return cls(predicted, truth, truth_row, first[truth_row] + place)
+        return cls(predicted, truth, *pairs_by_frame(truth.frame, predicted.frame))
 
     def __getitem__(self, kept: Bools) -> "Pairs":
         return Pairs(self.predicted, self.truth, self.truth_row[kept], self.predicted_row[kept])
@@ -72,14 +68,14 @@ class Pairs:
         return overlap(boxes(predicted, least_aspect), boxes(self.truth.points, least_aspect)[self.truth_row])
 
     def by_frame(self) -> list[slice]:
-        """The pairs of each frame that has any."""
+        """Return a slice of the pairs for each frame that has any."""
         starts = np.unique(self.truth.frame[self.truth_row], return_index=True)[1]
         return [slice(start, stop) for start, stop in pairwise([*starts, len(self.truth_row)])]
 
 
 def cheapest_matching(rows: Ints, columns: Ints, costs: Floats) -> tuple[Ints, Ints]:
-    """As many of the listed (row, column) pairs as fit one to one, and of such choices the cheapest."""
-    from scipy.optimize import linear_sum_assignment
+    """Match as many of the listed (row, column) pairs one to one as possible, at the least total cost."""
+    from scipy.optimize import linear_sum_assignment  # `status` imports this module, and SciPy is slow to load.
 
     row_names, row = np.unique(rows, return_inverse=True)
     column_names, column = np.unique(columns, return_inverse=True)

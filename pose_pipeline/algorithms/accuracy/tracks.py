@@ -21,7 +21,7 @@ def match_tracks(predicted: Candidates, truth: Candidates, wrong_px: float = WRO
 
 
 def nearest_tracks(windows: Iterable[Pairs], wrong_px: float) -> OwnTracks:
-    """Each subject's track over all the `windows` of a clip.
+    """Match each subject to one track over all the `windows` of a clip.
 
     Each point gains more the nearer it is, so that a long track wins over a fragment and one far point decides nothing.
     """

@@ -1,4 +1,4 @@
-"""Direction-sensitive ellipses. They travel as five keypoints, and are averaged and scored as five parameters.
+"""Direction-sensitive ellipses. They are stored as five keypoints, and averaged and scored as five parameters.
 
 The parameters are x and y of the centre, the direction from back to front in radians (0 is to the right, and it grows
 clockwise in the picture), log2 of the length in pixels, and log2 of width over length.
@@ -14,7 +14,7 @@ ELLIPSE = Skeleton(
     edges=((0, 1), (0, 2), (0, 3), (0, 4)),
 )
 ANGLE = 2
-"""Which parameter is the direction."""
+"""The index of the direction among the five parameters."""
 _LEAST_SIDE_PX = 1.0
 
 

@@ -1,4 +1,4 @@
-"""One subject's keypoints, taken as a whole: where its body is, how long, and which way it points."""
+"""A body's centre, length and jitter, measured from one subject's keypoints."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def body_centres(points: Floats) -> Floats:
 
 
 def body_lengths(points: Floats, back: int | None = None, front: int | None = None) -> Floats:
-    """(T,) from `back` to `front`, or for a pose without both, between its outermost points. NaN for a single point."""
+    """(T,) pixels from `back` to `front`, or between the outermost points if one is missing; NaN for one point."""
     end = known_mean(points, axis=1)
     for _ in range(2):
         reach = np.nan_to_num(np.linalg.norm(points - end[:, None], axis=-1), nan=-1)
@@ -56,7 +56,7 @@ def jitter(points: Floats, frame: Ints) -> Floats:
 
 
 def body_ends(keypoints: Sequence[str]) -> tuple[int | None, int | None]:
-    """The keypoints at the back and the front, going by the names that labs usually give them."""
+    """Return the indices of the back and front keypoints, recognised by the names that labs usually give them."""
     plain = [re.sub(r"[\W_]", "", name.lower()) for name in keypoints]
     back, front = (next((plain.index(name) for name in end if name in plain), None) for end in (_BACK, _FRONT))
     return back, front

@@ -1,11 +1,11 @@
-"""Points that do not fit the rest of their pose."""
+"""Finding the points of one track's (T, K, 2) poses that do not fit the rest of their pose."""
 
 import numpy as np
 
 from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantile
 from pose_pipeline.core.arrays import Bools, Floats
 
-REFERENCE_KEYPOINTS = 12
+REFERENCE_KEYPOINTS = 12  # Distances are measured from at most this many keypoints.
 
 
 def implausibility(points: Floats, size_px: float) -> Floats:
@@ -27,7 +27,7 @@ def strays(points: Floats, guessed: Bools, detected: Bools, size_px: float) -> B
 
 
 def _distances(points: Floats, origins: Floats | None = None) -> Floats:
-    """(T, some, K) from some keypoints, of `origins` if that is given, to all the others."""
+    """(T, references, K) pixels from each reference keypoint, taken from `origins` if given, to the others."""
     count = points.shape[1]
     some = np.linspace(0, count - 1, min(count, REFERENCE_KEYPOINTS)).astype(int)
     x, y = np.ascontiguousarray(np.moveaxis(points, -1, 0))

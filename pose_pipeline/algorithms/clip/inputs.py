@@ -1,4 +1,4 @@
-"""A clip as tracking reads it, a window at a time."""
+"""A clip's candidates, flow and images, which tracking reads a window at a time."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -14,24 +14,24 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import Result, map_ahead
 
 WINDOW = 1024
-"""Frames held at once, besides margins."""
+"""The most frames in one window, not counting its margins."""
 
 
 @dataclass(frozen=True)
-class Footage:
+class ClipInputs:
     candidates: Callable[[int, int], tuple[Candidates, Ints]]
-    """Those of frames `start` up to `stop`, and the number by which each is known in its frame."""
+    """Returns the candidates of frames `start` up to `stop`, and each one's number within its frame."""
     flow: FlowSource
     skeleton: Skeleton
     time_s: Floats
-    """Of every frame of the clip."""
+    """The time of every frame of the clip, in seconds."""
     start: int
     stop: int
-    """The frames to track."""
+    """Frames `start` up to `stop` are tracked."""
     image_size: tuple[int, int] | None = None
-    """Width and height."""
+    """The width and height of a frame, in pixels."""
     images: Callable[[], Iterable[Callable[[], Image]]] | None = None
-    """Starts reading the frames; each is converted only if it is called."""
+    """Starts reading the video, and yields for each frame a function that converts it to an image."""
     window: int = WINDOW
     cuts: tuple[int, ...] = ()
     """Frames at which a person renamed tracks. No window or margin reaches across one."""
@@ -39,8 +39,8 @@ class Footage:
     """How many windows may be worked on at once."""
 
     @classmethod
-    def of(cls, candidates: Candidates, skeleton: Skeleton, flow: FlowFields, time_s: Floats) -> "Footage":
-        """A clip that is held in memory."""
+    def of(cls, candidates: Candidates, skeleton: Skeleton, flow: FlowFields, time_s: Floats) -> "ClipInputs":
+        """Wrap a clip that is held in memory."""
 
         def numbered(start: int, stop: int) -> tuple[Candidates, Ints]:
             return (found := candidates.between(start, stop)), found.rank
@@ -49,7 +49,7 @@ class Footage:
         return cls(numbered, flow, skeleton, time_s, 0, len(time_s), size if len(flow) else None)
 
     def windows(self) -> Iterator[tuple[int, int]]:
-        """Runs of frames of equal length, so that the last is not too short to estimate anything from."""
+        """Split the clip into windows of equal length, so that the last is not too short to estimate from."""
         edges = [self.start]
         for start, stop in pairwise(self._parts):
             edges += np.linspace(start, stop, -(-(stop - start) // self.window) + 1).astype(int).tolist()[1:]

@@ -1,10 +1,10 @@
-"""What is usual in a clip: the sizes and scores that every threshold of tracking is relative to."""
+"""Measuring a clip's typical sizes and scores, to which every threshold of tracking is relative."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.numerics.geometry import (
     centres,
     extents,
@@ -23,27 +23,27 @@ CANDIDATES_SAMPLED = 32
 
 @dataclass(frozen=True)
 class Scales:
-    """What is usual in a clip."""
+    """A clip's typical sizes and scores. The fields are stored with the `trajectories` table by name."""
 
     size_px: float
     """The diagonal of the box around a subject."""
     sure_score: float
     """The score of a subject in plain view."""
     least_confidence: float
-    """Below this, the detector does not believe its own point."""
+    """A keypoint with a lower confidence than this is treated as not detected."""
     n_best: bool
     """Whether a detector gives many candidates for each subject."""
     widest_px: float = 1e9
     """Keypoints farther apart than this are not on one body."""
     networks: int = 1
-    """The members of the ensemble."""
+    """The number of networks whose predictions the clip has."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
         return np.clip(extents(points), 0.7 * self.size_px, 2 * self.size_px)
 
-    def parted(self, candidates: Candidates) -> Candidates:
-        """The candidates, with keypoints that are far from the rest of their pose as a candidate of their own.
+    def split_wide(self, candidates: Candidates) -> Candidates:
+        """Split each candidate that is wider than `widest_px` into two.
 
         A detector that groups keypoints sometimes joins one subject's head to another's body.
         """
@@ -63,17 +63,17 @@ class Scales:
         return Candidates.concatenate(halves)
 
     def believed(self, candidates: Candidates) -> Candidates:
-        """The candidates, with the points that are not believed missing. A pose may be left with none."""
+        """Return the candidates with keypoints below `least_confidence` set missing. A pose may lose them all."""
         sure = (candidates.confidence >= self.least_confidence) | candidates.pinned
         points = np.where(sure[..., None], candidates.points, np.float32(np.nan))
         return replace(candidates, points=points, confidence=candidates.confidence * sure)
 
 
-def measure_scales(footage: Footage, least_confidence: float | None = None) -> Scales:
-    """From frames spread over those that have candidates."""
-    sample, stride = Candidates.empty(len(footage.skeleton)), 1
-    for start, stop in footage.windows():
-        found = footage.candidates(start, stop)[0]
+def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> Scales:
+    """Measure the scales on an even sample of the frames that have candidates."""
+    sample, stride = Candidates.empty(len(clip.skeleton)), 1
+    for start, stop in clip.windows():
+        found = clip.candidates(start, stop)[0]
         sample = Candidates.concatenate([sample, _every(found[found.rank < CANDIDATES_SAMPLED], stride)])
         if (sample.rank == 0).sum() > 2 * FRAMES_SAMPLED:
             sample, stride = _every(sample, 2), 2 * stride
@@ -95,7 +95,7 @@ def measure_scales(footage: Footage, least_confidence: float | None = None) -> S
 
 
 def _usual(values: Floats, top: float) -> float:
-    """The median, leaving out what is so far below the `top` that it stands for hidden points or absent subjects."""
+    """The median of the values that are at least 0.3 of `top`. Lower ones are hidden points or absent subjects."""
     return float(np.median(values[values >= min(0.3 * top, values.max())]))
 
 
@@ -104,7 +104,7 @@ def _every(candidates: Candidates, stride: int) -> Candidates:
 
 
 def _size_of_points(sample: Candidates) -> float:
-    """Subjects of one keypoint have no size, so take a twentieth of the ground that they cover."""
+    """A subject of one keypoint has no size, so use a twentieth of the range of its positions, in pixels."""
     return max(float(lengths(np.ptp(centres(sample.points), axis=0))) / 20, 10.0)
 
 

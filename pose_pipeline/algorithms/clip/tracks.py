@@ -1,39 +1,32 @@
-"""Poses that belong to someone."""
+"""The rows of poses that each tracking step gives, each assigned to a track."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pose_pipeline.core.array_table import ArrayTable
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A row for each track in each frame where it is present, in order of frame and then of track."""
+class Rows(ArrayTable):
+    """N rows, one for each track in each frame where it is present, in order of frame and then of track."""
 
     frame: Ints
-    """(N,)"""
     track: Ints
-    """(N,)"""
     points: Floats
     """(N, K, 2) pixels; NaN where a keypoint is missing."""
     confidence: Floats
     """(N, K) from 0 to 1."""
 
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def __getitem__(self, rows: slice | Ints | Bools) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
-
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls))).sorted()
+        return super().concatenate(parts).sorted()
 
     def sorted(self) -> Self:
         return self[np.lexsort((self.track, self.frame))]
@@ -47,7 +40,7 @@ class Rows:
         return np.split(order, np.flatnonzero(np.diff(self.track[order])) + 1) if len(self) else []
 
     def span(self, rows: Ints, *columns: NDArray[Any]) -> list[NDArray[Any]]:
-        """The frames from the first of a track's `rows` to the last, then each column over them: NaN or 0 in gaps."""
+        """Return every frame from a track's first row to its last, and each column over them, with NaN or 0 in gaps."""
         frame = self.frame[rows]
         spread = [np.arange(frame[0], frame[-1] + 1)]
         for column in columns:
@@ -63,14 +56,13 @@ class Rows:
 
     def as_candidates(self, score: Floats | None = None) -> Candidates:
         """The rows with their tracks as identities, as the accuracy measures take them."""
-        return Candidates.of(
-            self.points, frame=self.frame, confidence=self.confidence, identity=self.track, score=score
-        )
+        points, confidence = self.points, self.confidence
+        return Candidates.of(points, frame=self.frame, confidence=confidence, identity=self.track, score=score)
 
 
 @dataclass(frozen=True)
 class Trajectories(Rows):
-    """What Pose-NMS finds: centroids of candidates."""
+    """The result of Pose-NMS. Each row is the centroid of a cluster of candidates."""
 
     support: Floats
     """(N,) the summed score of the candidates that the row stands for; 0 where it only bridges a gap."""
@@ -79,13 +71,13 @@ class Trajectories(Rows):
     identity: Ints
     """(N,) the best candidate's `identity`, or -1."""
     pinned: Bools
-    """(N,) whether a person placed any of their points."""
+    """(N,) whether a person placed a point of any candidate in the cluster."""
     rival: Ints
     """(N,) another track that the row could well have continued, or -1."""
 
     @classmethod
     def of(cls, candidates: Candidates) -> Self:
-        """Each candidate as a track of its own."""
+        """Make each candidate a track of its own."""
         each, rows, pinned = candidates, np.arange(len(candidates)), np.any(candidates.pinned, axis=1)
         poses = each.frame, rows, each.points, each.confidence
         return cls(*poses, each.score, each.score, each.identity, pinned, np.full_like(rows, -1))
@@ -122,9 +114,9 @@ class Limbs(Rows):
     candidate: Ints
     """(N, K) the number of the detection behind that candidate; -1 for a centroid."""
     cost: Floats
-    """(N, K)"""
+    """(N, K) what the limb adds to the cost of its path."""
     detected: Floats
-    """(N, K, 2) the detector's own point that the choice settles on. `confidence` is this one's."""
+    """(N, K, 2) the mean of the detections that agree with the chosen point. `confidence` refers to this."""
     swapped: Bools
     pinned: Bools
 
@@ -140,7 +132,7 @@ class Limbs(Rows):
 
 
 class Origin(IntEnum):
-    """What a final keypoint rests on."""
+    """How a final keypoint was obtained."""
 
     DETECTED = 0
     REPAIRED = 1

@@ -12,10 +12,10 @@ from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.flow import FlowFields
 
 STEP_PX = 1 / 16
-"""The precision that flow is kept to."""
+"""Flow is stored as whole multiples of this many pixels."""
 
 _SHRINK = 4
-"""DIS's fast preset works on frames of a quarter the size, so that is all we give it."""
+"""Frames are shrunk by this factor first, because DIS's fast preset works at a quarter of the size anyway."""
 _TILE = 4
 """The side, in shrunk pixels, of the squares that are judged as changed or still."""
 _MARGIN_TILES = 1
@@ -54,7 +54,7 @@ class FlowEstimator:
             flow = _dis(before[top:bottom, left:right].copy(), after[top:bottom, left:right].copy())
             left, top, right, bottom = (edge // self._cell for edge in box)
             field[top:bottom, left:right] = cv2.resize(flow, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
-        steps: Any = cv2.addWeighted(field, _SHRINK / STEP_PX, field, 0, 0, dtype=cv2.CV_16S)  # Rounds, and saturates.
+        steps: Any = cv2.addWeighted(field, _SHRINK / STEP_PX, field, 0, 0, dtype=cv2.CV_16S)  # It saturates too.
         return steps[: self.rows, : self.columns]
 
     def _changed_boxes(self, before: Image, after: Image) -> list[tuple[int, int, int, int]]:
@@ -88,14 +88,14 @@ class FlowEstimator:
 
 
 def _dis(before: Image, after: Image) -> NDArray[np.float32]:
-    # A new solver each time: one that is reused keeps settings that it chose for the last size.
+    # A solver that is reused keeps the settings that it chose for the last size, so each call makes a new one.
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     solver.setFinestScale(0)
     return solver.calc(before, after, None)  # type: ignore[call-overload]
 
 
 def optical_flow(frames: Iterable[Image], cell_px: int = 8, skip_still: bool = True) -> FlowFields:
-    """The flow of grey frames held in memory: one field fewer than there are frames."""
+    """Compute the flow between consecutive grey frames. There is one field fewer than there are frames."""
     estimator, shrunk = None, []
     for grey in frames:
         estimator = estimator or FlowEstimator(grey.shape[1], grey.shape[0], cell_px, skip_still)

@@ -1,18 +1,18 @@
-"""Reading the flow at many points, in compiled loops. Where there is no flow, nothing moves."""
+"""Reading the flow at many points, in compiled loops. A frame without flow reads as no motion."""
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from pose_pipeline.core.arrays import Bools, Floats, Ints, frozen
+from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 from pose_pipeline.core.flow import FlowFields
 
 Grid = tuple[NDArray[np.int16], float, float, int]
-"""`FlowFields` as kernels take it."""
+"""The fields of a `FlowFields` as a tuple, which Numba kernels can take."""
 
 
 def grid_of(flow: FlowFields) -> Grid:
-    return frozen(flow.steps, np.int16), float(flow.cell_px), float(flow.step_px), int(flow.first_frame)
+    return read_only(flow.steps, np.int16), float(flow.cell_px), float(flow.step_px), int(flow.first_frame)
 
 
 def has_flow(flow: FlowFields, frame: Ints) -> Bools:
@@ -26,7 +26,7 @@ def motion_at(flow: FlowFields, frame: ArrayLike, points: Floats, patch_px: floa
     """
     motion = np.zeros(points.shape, np.float32)
     if len(flow):
-        _sample(grid_of(flow), frozen(frame, np.int64), frozen(points, np.float32), float(patch_px), motion)
+        _sample(grid_of(flow), read_only(frame, np.int64), read_only(points, np.float32), float(patch_px), motion)
     return motion
 
 
@@ -39,7 +39,7 @@ def fastest_motion(flow: FlowFields, frame: Ints) -> Floats:
 
 @njit(cache=True, nogil=True)
 def flow_at(grid: Grid, frame: int, x: float, y: float) -> tuple[float, float]:
-    """f_t(x, y), bilinear."""
+    """Return the flow in pixels at (x, y) in a frame, by bilinear interpolation."""
     steps, cell_px, step_px, first_frame = grid
     t = frame - first_frame
     if t < 0 or t >= len(steps) or np.isnan(x):

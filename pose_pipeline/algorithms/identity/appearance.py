@@ -1,39 +1,40 @@
-"""What subjects look like, and how far that tells them apart in this clip."""
+"""Describing subjects by limb lengths and colours, and measuring how well that tells them apart in a clip."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.identity.tracklets import LONGEST, Tracklets
+from pose_pipeline.algorithms.identity.tracklets import MAX_LENGTH, Tracklets
 from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.skeleton import Skeleton
 
-MOST_LIMBS = 12
-ALONG = np.linspace(0.25, 0.75, 6)
-AROUND = 0.025 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
-"""Where a limb's colour is read: at these shares of its length, and around each by these shares of the size."""
-MOST_EVIDENCE = 5.0
-MEMORY = 200.0
-"""A subject's look is a mean over about this many samples, so that it can follow a change of light."""
+MAX_LIMBS = 12
+ALONG_LIMB = np.linspace(0.25, 0.75, 6)
+PATCH_OFFSETS = 0.025 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+"""A limb's colour is read at the shares `ALONG_LIMB` of its length, and at these offsets in subject sizes."""
+MAX_LOG_ODDS = 5.0  # Appearance counts at most this much for or against a link.
+MEMORY_SAMPLES = 200.0
+"""A subject's descriptor averages about this many samples, so that it can follow a change of light."""
 
 
 def describe(points: Floats, skeleton: Skeleton, size_px: float, image: Image | None) -> Floats:
     """(N, D) for (N, K, 2) poses: their limbs' log lengths and, given an image, the colours of each limb's halves."""
-    edges = np.array(skeleton.edges[:: len(skeleton) // (MOST_LIMBS + 1) + 1] or [(0, 0)])
+    edges = np.array(skeleton.edges[:: len(skeleton) // (MAX_LIMBS + 1) + 1] or [(0, 0)])
     start, end = points[:, edges[:, 0]], points[:, edges[:, 1]]
     shape = np.log(lengths(end - start) + 0.05 * size_px)
     if image is None:
         return shape
-    spots = (start[:, :, None] + ALONG[:, None] * (end - start)[:, :, None])[:, :, :, None] + AROUND * size_px
+    on_limb = start[:, :, None] + ALONG_LIMB[:, None] * (end - start)[:, :, None]
+    spots = on_limb[:, :, :, None] + PATCH_OFFSETS * size_px
     x, y = np.moveaxis(np.clip(np.nan_to_num(spots), 0, np.array(image.shape[1::-1]) - 1).astype(int), -1, 0)
-    pixels = np.atleast_3d(image)[y, x].reshape(*shape.shape, 2, len(ALONG) * len(AROUND) // 2, -1)
+    pixels = np.atleast_3d(image)[y, x].reshape(*shape.shape, 2, len(ALONG_LIMB) * len(PATCH_OFFSETS) // 2, -1)
     # In logs, a change of light shifts all colours alike, and is about as large as a change of size.
     colours = np.log(pixels.mean(axis=3) + 16) + 0 * shape[..., None, None]
     return np.column_stack([shape, colours.reshape(len(points), -1)])
 
 
-class LookBook:
+class AppearanceSums:
     """Sums descriptions over the two halves of each tracklet."""
 
     def __init__(self, tracklets: Tracklets) -> None:
@@ -46,8 +47,8 @@ class LookBook:
         half = (frame > self._tracklets.frames[tracklet, ::2].mean(axis=1)).astype(int)
         np.add.at(self._sums, (tracklet, half), np.stack([np.nan_to_num(descriptions), np.isfinite(descriptions)], -1))
 
-    def looks(self) -> "Looks | None":
-        """None if the clip cannot say how much one subject's look varies, and how much that of two differs."""
+    def fit(self) -> "Appearance | None":
+        """Return None if no feature is seen to differ more between subjects than within one."""
         if self._sums is None:
             return None
         each, total, counts = self._tracklets, self._sums[..., 0], self._sums[..., 1]
@@ -55,47 +56,48 @@ class LookBook:
             halves, means = total / counts, total.sum(axis=1) / counts.sum(axis=1)
         samples = counts.sum(axis=1).max(axis=1)
         solid = np.flatnonzero((samples >= 2) & (each.evidence > 0))
-        one, other = pairs_by_frame(*[each.frames[solid, 0] // LONGEST] * 2)
+        one, other = pairs_by_frame(*[each.frames[solid, 0] // MAX_LENGTH] * 2)
         one, other = solid[one], solid[other]
         together = (one < other) & (each.frames[other, 0] <= each.frames[one, -1])
         if not together.any():
             return None
-        # The median of a squared normal is 0.455 of its variance. Looks drift, so the halves understate the spread.
+        # A squared normal's median is 0.455 of its variance. It is doubled, as appearance drifts over time.
         within = 2 * known_quantile((halves[solid, 0] - halves[solid, 1]) ** 2, 0.5) / 0.455 + 0.01**2
         between = known_mean((means[one[together]] - means[other[together]]) ** 2, axis=0)
-        telling = between > 2 * within
-        if not telling.any():
+        informative = between > 2 * within
+        if not informative.any():
             return None
-        return Looks(means[:, telling], samples * (0.5 + 0.5 * each.apart), within[telling], between[telling])
+        samples = samples * (0.5 + 0.5 * each.apart)
+        return Appearance(means[:, informative], samples, within[informative], between[informative])
 
 
 @dataclass(frozen=True)
-class Looks:
-    """Each tracklet's mean description. A subject's look is (D + 1,): such a mean, and the samples behind it."""
+class Appearance:
+    """The tracklets' (N, D) mean descriptions. A subject's (D + 1,) descriptor is such a mean and its count."""
 
     means: Floats
-    """(N, D)"""
     samples: Floats
     within: Floats
     between: Floats
-    """(D,) the variance of the difference between two looks of one subject, and of two subjects."""
+    """(D,) the variance of the difference of two descriptions: of one subject (`within`), and of two subjects."""
 
     @property
     def dimensions(self) -> int:
         return len(self.within)
 
-    def likeness(self, looks: Floats, tracklet: int) -> Floats:
-        """(...) the log odds that the tracklet shows the same subject as each of (..., D + 1) looks."""
-        squared = (looks[..., :-1] - self.means[tracklet]) ** 2
+    def log_odds(self, descriptors: Floats, tracklet: int) -> Floats:
+        """(...) the log odds that the tracklet shows the same subject as each of (..., D + 1) descriptors."""
+        squared = (descriptors[..., :-1] - self.means[tracklet]) ** 2
         odds = 0.5 * np.log(self.between / self.within)
         odds = odds - 3 * (np.log1p(squared / (5 * self.within)) - np.log1p(squared / (5 * self.between)))
-        # The dimensions are far from independent.
-        total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -MOST_EVIDENCE, MOST_EVIDENCE)
-        samples = np.minimum(looks[..., -1], self.samples[tracklet])
+        # The features are strongly correlated, so their sum is scaled down.
+        total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+        samples = np.minimum(descriptors[..., -1], self.samples[tracklet])
         return total * samples / (samples + 0.5)
 
-    def updated(self, looks: Floats, tracklet: int) -> Floats:
-        old, samples = np.where(looks[:, -1:] > 0, looks[:, :-1], np.nan), looks[:, -1:] + self.samples[tracklet]
-        new = self.means[tracklet]
+    def updated(self, descriptors: Floats, tracklet: int) -> Floats:
+        old, new = np.where(descriptors[:, -1:] > 0, descriptors[:, :-1], np.nan), self.means[tracklet]
+        samples = descriptors[:, -1:] + self.samples[tracklet]
         blended = old + (new - old) * self.samples[tracklet] / np.maximum(samples, 1e-9)
-        return np.column_stack([np.where(np.isnan(blended), np.fmax(old, new), blended), np.minimum(samples, MEMORY)])
+        blended = np.where(np.isnan(blended), np.fmax(old, new), blended)
+        return np.column_stack([blended, np.minimum(samples, MEMORY_SAMPLES)])

@@ -1,4 +1,4 @@
-"""Second thoughts on the search for identities: what it kept that is no subject, and what it left out that is."""
+"""Cleaning up after the identity search: dropping false tracks, and attaching tracklets that it left unassigned."""
 
 import numpy as np
 
@@ -6,30 +6,29 @@ from pose_pipeline.algorithms.identity.tracklets import Tracklets
 from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.core.arrays import Bools, Ints
 
-LEFT_OUT = -1
-REACH = 0.6
-"""In sizes."""
+UNASSIGNED = -1
+ATTACH_DISTANCE = 0.6
+"""An unassigned tracklet can join a subject that ends within this many subject sizes of it."""
 
 
-def without_phantoms(tracklets: Tracklets, subject: Ints, island: Ints, at_border: Bools, least_frames: int) -> Ints:
-    """Each tracklet's subject, without brief subjects or brief glimpses far from theirs.
+def drop_false_tracks(tracklets: Tracklets, subject: Ints, chain: Ints, at_border: Bools, least_frames: int) -> Ints:
+    """Return each tracklet's subject, with short-lived subjects and short isolated chains unassigned.
 
-    An `island` is a run of tracklets that are well linked; `at_border` is (N, 2), for their first and last frames.
+    A `chain` is a run of tracklets with likely links. `at_border` is (N, 2), for their first and last frames.
     """
     kept, evidence = subject >= 0, tracklets.evidence
-    glimpse, clear = (np.bincount(island, each)[island] for each in (evidence, evidence * tracklets.apart))
+    chain_evidence, clear = (np.bincount(chain, each)[chain] for each in (evidence, evidence * tracklets.apart))
     longest, clearest, entered = (np.zeros(len(subject)) for _ in range(3))
-    for best, values in ((longest, glimpse), (clearest, clear), (entered, at_border.sum(axis=1) > 0)):
+    for best, values in ((longest, chain_evidence), (clearest, clear), (entered, at_border.sum(axis=1) > 0)):
         np.maximum.at(best, subject[kept], values[kept])
     total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
     real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
-    return np.where(
-        real[subject] & (glimpse >= np.minimum(least_frames / 4, 0.1 * longest[subject])), subject, LEFT_OUT
-    )
+    lasting = chain_evidence >= np.minimum(least_frames / 4, 0.1 * longest[subject])
+    return np.where(real[subject] & lasting, subject, UNASSIGNED)
 
 
-def with_adopted(tracklets: Tracklets, subject: Ints, least_frames: int) -> Ints:
-    """Each tracklet's subject, after those left out have joined an unseen subject that they closely follow or precede.
+def attach_unassigned(tracklets: Tracklets, subject: Ints, least_frames: int) -> Ints:
+    """Return each tracklet's subject, after unassigned ones have joined a nearby subject that has a gap there.
 
     The search leaves out whatever fits poorly, which keeps identities right but would lose those frames.
     """
@@ -44,11 +43,10 @@ def with_adopted(tracklets: Tracklets, subject: Ints, least_frames: int) -> Ints
                 latest[subject[row]], doubt[subject[row]] = row, 0
             elif tracklets.apart[row] > 0.5 and len(latest):
                 gap, distance = first[row] - last[latest], lengths(start[row] - end[latest]) / tracklets.size_px[row]
-                able = (
-                    (latest >= 0) & (gap > 0) & (gap <= least_frames) & (doubt - tracklets.evidence[row] < least_frames)
-                )
+                able = (latest >= 0) & (gap > 0) & (gap <= least_frames)
+                able &= doubt - tracklets.evidence[row] < least_frames
                 nearest = int(np.where(able, distance, np.inf).argmin())
-                if able[nearest] and distance[nearest] < REACH:
+                if able[nearest] and distance[nearest] < ATTACH_DISTANCE:
                     own = starts[nearest]
                     if own[np.searchsorted(own, first[row])] > last[row]:
                         subject[row], latest[nearest] = nearest, row

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pose_pipeline.algorithms.identity.cleanup import LEFT_OUT
+from pose_pipeline.algorithms.identity.cleanup import UNASSIGNED
 from pose_pipeline.algorithms.numerics.geometry import least_of_each
 from pose_pipeline.core.arrays import Floats, Ints
 
 PARENT, KEPT, PREVIOUS, ODDS, SCORE = range(5)
-"""A hypothesis's row: its row one tracklet earlier, whether it kept this one, after which, at what odds, its score."""
+"""The columns of a hypothesis: its parent's row, whether it kept the tracklet, the one before, log odds, score."""
 THIN_EVERY = 1024
 
 
@@ -16,7 +16,7 @@ class History:
         self._choices: list[Floats] = []
 
     def append(self, choices: Floats) -> None:
-        """The rows of the hypotheses that outlived the next tracklet."""
+        """Record the hypotheses that survived the next tracklet, a row each."""
         self._choices.append(choices)
         if len(self._choices) % THIN_EVERY == 0:
             self._thin(len(self._choices) - THIN_EVERY)
@@ -30,9 +30,9 @@ class History:
         return chosen
 
     def margins(self, subject: Ints, score: Floats) -> tuple[Floats, Ints]:
-        """For each tracklet, how far behind `score` the best was that put it after another subject; and which."""
+        """For each tracklet, return the lead of `score` over its best link to another subject, and that subject."""
         margin, rival = np.full(len(subject), np.inf), np.full(len(subject), -1)
-        subject_of = np.append(subject, LEFT_OUT)
+        subject_of = np.append(subject, UNASSIGNED)
         for tracklet in np.flatnonzero(subject >= 0).tolist():
             rows = self._choices[tracklet]
             after = subject_of[rows[:, PREVIOUS].astype(int)]
@@ -42,7 +42,7 @@ class History:
         return margin, rival
 
     def _thin(self, since: int) -> None:
-        """Forget the rows that have no living descendant, but for the best after each tracklet, which margins need."""
+        """Drop rows without a surviving descendant, except the best for each predecessor, which `margins` needs."""
         living = np.ones(len(self._choices[-1]), bool)
         for tracklet in reversed(range(since, len(self._choices) - 1)):
             rows, later = self._choices[tracklet : tracklet + 2]

@@ -1,4 +1,4 @@
-"""The loops of `whereabouts`: two Kalman filters and the spots, as one row of numbers for each subject."""
+"""The kernels of the `motion` model. A subject's two Kalman filters and its spots are one row of numbers."""
 
 import numpy as np
 from numba import njit
@@ -7,21 +7,21 @@ from pose_pipeline.algorithms.flow.sampling import Grid, flow_at
 from pose_pipeline.core.arrays import Floats, Ints
 
 X, Y, VARIANCE, FRAME, SEEN, DRIFT_X, DRIFT_Y, STEADY, SPOTS = 0, 1, 2, 3, 4, 5, 6, 7, 14
-"""A state's layout. With the flow: where it is at FRAME, when it was last SEEN, and its drift since. From STEADY on:
-position, velocity, and the covariance of the two. From SPOTS on, the newest first: each spot's x, y and keypoint."""
+"""Indices into a state. The flow filter has a position at FRAME, the frame last SEEN, and the drift since.
+STEADY starts the velocity filter's position, velocity and covariance, and SPOTS each spot's x, y and keypoint."""
 SPOT_COUNT = 12
 SPOT_REACH = 0.08
-"""A spot within this many sizes is on a body."""
-TELEPORT = 14.0
-"""The log odds against a subject's being found somewhere else altogether."""
-BODY = 0.06
-"""In sizes: how far around a subject's middle the flow is read."""
+"""A spot within this many subject sizes of a keypoint is on that body."""
+TELEPORT_COST = 14.0
+"""Log odds against a subject appearing far from where both filters expect it."""
+FLOW_RADIUS = 0.06
+"""The flow is averaged at this distance around a subject's middle, in subject sizes."""
 FLOW_ERROR = 0.2
-"""As a share of the way that the flow has carried it."""
-TURNING, FLOW_NOISE = 0.07, 0.3
+"""The flow's error, as a share of the distance that it has carried a subject."""
+VELOCITY_NOISE, FLOW_NOISE = 0.07, 0.3
 """The change of velocity in a frame, and the flow's error in measuring it, as shares of the subjects' speed."""
-LASTING = 4.0
-"""A tracklet counts as one more measurement for every so many frames, since errors last."""
+ERROR_FRAMES = 4.0
+"""A detector's error lasts about this many frames, so a tracklet gives one measurement per so many frames."""
 
 
 @njit(cache=True, nogil=True)
@@ -41,13 +41,13 @@ def _shares_near(state: Floats, body: Floats, reach: float) -> tuple[float, floa
 
 @njit(cache=True, nogil=True)
 def _density(squared: float, variance: float, area: float) -> float:
-    """Student's t in the plane with 4 degrees of freedom, over the uniform density."""
+    """The density of Student's t in the plane, with 4 degrees of freedom, divided by the uniform density."""
     variance = min(variance, area / 12)
     return area / (2 * np.pi * variance) / (1 + squared / (4 * variance)) ** 3
 
 
 @njit(cache=True, nogil=True)
-def _ride(state: Floats, grid: Grid, until: int, reach: float, wander: float) -> float:
+def _predict_by_flow(state: Floats, grid: Grid, until: int, reach: float, wander: float) -> float:
     """Carry a state along the flow, in place. Returns the variance of where it then is."""
     for frame in range(max(int(state[FRAME]), grid[3]), min(until, grid[3] + len(grid[0]))):
         u = v = 0.0
@@ -65,8 +65,8 @@ def _ride(state: Floats, grid: Grid, until: int, reach: float, wander: float) ->
 
 
 @njit(cache=True, nogil=True)
-def _see(state: Floats, variance: float, x: float, y: float, noise: float) -> None:
-    """The flow filter's update. A surprising measurement counts for less."""
+def _update_position(state: Floats, variance: float, x: float, y: float, noise: float) -> None:
+    """Update the flow filter with a measured position, in place. A surprising measurement counts for less."""
     squared = (x - state[X]) ** 2 + (y - state[Y]) ** 2
     gain = variance / (variance + noise * (4 + squared / (variance + noise)) / 6)
     state[X], state[Y] = state[X] + gain * (x - state[X]), state[Y] + gain * (y - state[Y])
@@ -74,7 +74,9 @@ def _see(state: Floats, variance: float, x: float, y: float, noise: float) -> No
 
 
 @njit(cache=True, nogil=True)
-def _steady(state: Floats, frames: float, x: float, y: float, noise: float, turning: float) -> tuple[float, float]:
+def _velocity_step(
+    state: Floats, frames: float, x: float, y: float, noise: float, turning: float
+) -> tuple[float, float]:
     """One step of the constant-velocity filter, in place. Returns the squared innovation and its variance."""
     pp = state[4] + 2 * frames * state[5] + frames**2 * state[6] + turning * frames**3 / 3
     pv, vv = state[5] + frames * state[6] + turning * frames**2 / 2, state[6] + turning * frames
@@ -88,8 +90,8 @@ def _steady(state: Floats, frames: float, x: float, y: float, noise: float, turn
 
 
 @njit(cache=True, nogil=True)
-def _steer(state: Floats, dx: float, dy: float, speed: float) -> float:
-    """Take the flow at a sighting as a measurement of the steady velocity, in place.
+def _update_velocity(state: Floats, dx: float, dy: float, speed: float) -> float:
+    """Update the velocity filter with the flow at an instance, in place.
 
     Returns how much likelier that flow is for this subject than for any.
     """
@@ -109,21 +111,21 @@ def follow_tracklet(
     states: Floats, grid: Grid, marks: Ints, middles: Floats, body: Floats, spots: Floats, renewed: int,
     scales: tuple[float, float, float, float, float], odds: Floats, shares: Floats, after: Floats,
 ) -> None:  # fmt: skip
-    """Both filters and the spots, up to a tracklet and then along it."""
+    """Advance each state to a tracklet and along it. Fill in the link's `odds`, spot `shares` and state `after`."""
     noise, size, wander, speed, area = scales
-    x, y, turning, anywhere = middles[0, 0], middles[0, 1], (TURNING * speed) ** 2, np.exp(-TELEPORT)
+    x, y, turning, anywhere = middles[0, 0], middles[0, 1], (VELOCITY_NOISE * speed) ** 2, np.exp(-TELEPORT_COST)
     for i in range(len(states)):
         state, steady = after[i], after[i, STEADY:]
         by_flow = by_velocity = 0.0
         if states[i, VARIANCE] > 0:
-            variance = _ride(states[i], grid, marks[0], BODY * size, wander)
+            variance = _predict_by_flow(states[i], grid, marks[0], FLOW_RADIUS * size, wander)
             for entry in range(len(state)):
                 state[entry] = states[i, entry]
             by_flow = _density((x - state[X]) ** 2 + (y - state[Y]) ** 2, variance + noise, area)
-            squared, expected = _steady(steady, marks[0] - state[SEEN], x, y, noise, turning)
+            squared, expected = _velocity_step(steady, marks[0] - state[SEEN], x, y, noise, turning)
             by_velocity = _density(squared, expected, area)
             shares[0, i], shares[1, i] = _shares_near(state, body, SPOT_REACH * size)
-            _see(state, variance, x, y, noise)
+            _update_position(state, variance, x, y, noise)
         odds[i] = np.log((by_flow + by_velocity) / 2 + anywhere)
         # A filter that was far wrong starts again.
         if by_flow < max(0.01 * by_velocity, anywhere):
@@ -132,13 +134,14 @@ def follow_tracklet(
             steady[0], steady[1], steady[2], steady[3], steady[4], steady[5], steady[6] = x, y, 0, 0, noise, 0, speed**2
         if grid[3] <= marks[0] < grid[3] + len(grid[0]):
             dx, dy = flow_at(grid, marks[0], x, y)
-            odds[i] += np.log(_steer(steady, dx, dy, speed))
+            odds[i] += np.log(_update_velocity(steady, dx, dy, speed))
         for mark in range(1, 3):
             frames = 1.0 * (marks[mark] - marks[mark - 1])
             if frames > 0:
-                variance = _ride(state, grid, marks[mark], BODY * size, wander)
-                _see(state, variance, middles[mark, 0], middles[mark, 1], noise * max(LASTING / frames, 1))
-                _steady(steady, frames, middles[mark, 0], middles[mark, 1], noise, turning)
+                variance = _predict_by_flow(state, grid, marks[mark], FLOW_RADIUS * size, wander)
+                inflated = noise * max(ERROR_FRAMES / frames, 1)
+                _update_position(state, variance, middles[mark, 0], middles[mark, 1], inflated)
+                _velocity_step(steady, frames, middles[mark, 0], middles[mark, 1], noise, turning)
         fresh = 3 * renewed if states[i, VARIANCE] > 0 else len(state)
         for entry in range(len(spots) - 1, -1, -1):
             state[SPOTS + entry] = spots[entry] if entry < fresh else state[SPOTS + entry - fresh]

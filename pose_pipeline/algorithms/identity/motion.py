@@ -1,15 +1,15 @@
-"""Where a subject is expected, from the tracklets that it has had. One wrong sighting moves that only a little.
+"""The motion model, which predicts a subject's position from its tracklets and is robust to a wrong instance.
 
-Two Kalman filters follow its middle side by side. One rides the flow, which knows every turn but follows whatever
-is in front. The other keeps a steady velocity, which gets through an occlusion. Some spots on its body ride the flow
-too, and are renewed only slowly, so they stay on the right body while a detector mixes two up.
+Two Kalman filters follow the subject's middle. One moves with the flow, which sees every turn but follows whatever is
+in front. The other keeps a constant velocity, which gets through an occlusion. Some spots on the body move with the
+flow too. They are renewed only slowly, so they stay on the right body while a detector mixes two up.
 """
 
 import numpy as np
 
 from pose_pipeline.algorithms.flow.sampling import grid_of
-from pose_pipeline.algorithms.identity.kalman import LASTING, SEEN, SPOT_COUNT, SPOTS, follow_tracklet
-from pose_pipeline.algorithms.identity.tracklets import LONGEST, Tracklets
+from pose_pipeline.algorithms.identity.kalman import ERROR_FRAMES, SEEN, SPOT_COUNT, SPOTS, follow_tracklet
+from pose_pipeline.algorithms.identity.tracklets import MAX_LENGTH, Tracklets
 from pose_pipeline.algorithms.numerics.geometry import (
     known_mean,
     known_quantile,
@@ -20,23 +20,23 @@ from pose_pipeline.algorithms.numerics.geometry import (
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.flow import NO_FLOW, FlowSource
 
-INWARDS = 0.7
+SPOT_POSITION = 0.7
 """Spots are placed this share of the way from the middle to a keypoint, where the flow is the body's."""
-SPOT_WEIGHT = 6.0
+SPOT_WEIGHT = 6.0  # The weight of the log odds that a subject's spots lie on a tracklet's body.
 SPOT_RENEWAL = 0.7
-"""How much it counts that spots are on a body, and how many are renewed in each sure frame."""
-LEAST_SCATTER = 0.03
-WANDER = 0.01
-"""In sizes: the error of any sighting, and how far a subject may go in a frame unknown to the flow."""
-FLOW_HELD = 128, 512
-"""Frames before and after a tracklet."""
-POSTURE = 0.5
-"""The weight of the poses being alike."""
-MISSED = 1.0
-"""The weight of the log of a gap's length: subjects are seen in most frames."""
+"""This many spots are renewed in each confident frame."""
+LEAST_SCATTER = 0.03  # Every instance's position has at least this error, in subject sizes.
+PROCESS_NOISE = 0.01
+"""A subject may move this many of its sizes in a frame without the flow showing it."""
+FLOW_WINDOW = 128, 512
+"""The flow is loaded for this many frames before and after a tracklet."""
+POSTURE_WEIGHT = 0.5
+"""The weight of the log odds that come from the similarity of two poses."""
+GAP_WEIGHT = 1.0
+"""A link costs this times the log of its gap in frames, because subjects are seen in most frames."""
 
 
-class Whereabouts:
+class MotionModel:
     def __init__(self, tracklets: Tracklets, area_px: float, flow: FlowSource) -> None:
         self._tracklets = each = tracklets
         self._area, self._flow, self._held_until = area_px, flow, -1
@@ -60,20 +60,20 @@ class Whereabouts:
         `states` (M, state_size) are brought up to its first frame, in place. One whose variance is 0 is a newcomer's.
         """
         each, first = self._tracklets, int(self._tracklets.frames[later, 0])
-        if first + LONGEST > self._held_until:
-            self._held_until, self._grid = first + FLOW_HELD[1], grid_of(NO_FLOW)  # The old is freed first.
-            self._grid = grid_of(self._flow.window(max(first - FLOW_HELD[0], 0), self._held_until))
+        if first + MAX_LENGTH > self._held_until:
+            self._held_until, self._grid = first + FLOW_WINDOW[1], grid_of(NO_FLOW)  # Free the old flow first.
+            self._grid = grid_of(self._flow.window(max(first - FLOW_WINDOW[0], 0), self._held_until))
         size = float(each.size_px[later])
         odds, shares, after = np.zeros(len(states)), np.zeros((2, len(states))), np.zeros_like(states)
         marks, middles = each.frames[later].copy(), each.middles[later].astype(float)
-        bodies = middles[::2, None] + INWARDS * (each.ends[later] - middles[::2, None])
+        bodies = middles[::2, None] + SPOT_POSITION * (each.ends[later] - middles[::2, None])
         known = np.flatnonzero(np.isfinite(bodies[1, :, 0]))
         keypoint = known[(5 * np.arange(self._spot_count) + later) % SPOT_COUNT * len(known) // SPOT_COUNT]
         spots = np.column_stack([bodies[1, keypoint], keypoint]).ravel()
-        # Subjects that mostly rest have dashes too.
-        own_speed = lengths(np.diff(middles, axis=0)).sum() / max(marks[2] - marks[0], 2 * LASTING)
+        # A subject that mostly rests can still dash, so the tracklet's own speed counts if it is higher.
+        own_speed = lengths(np.diff(middles, axis=0)).sum() / max(marks[2] - marks[0], 2 * ERROR_FRAMES)
         speed = max(self._speed, float(own_speed))
-        wander = float(np.hypot(WANDER * size, 0 if len(self._grid[0]) else speed / 2))
+        wander = float(np.hypot(PROCESS_NOISE * size, 0 if len(self._grid[0]) else speed / 2))
         scales = float(self._noise[later]), size, wander, speed, self._area
         renewed = int((marks[2] - marks[0] + 1) * min(each.quality[later], 1) ** 2 * SPOT_RENEWAL + 0.7)
         follow_tracklet(states, self._grid, marks, middles, bodies[0], spots, renewed, scales, odds, shares, after)
@@ -81,29 +81,29 @@ class Whereabouts:
         if len(self._grid[0]):
             shares = 0.1 + np.minimum(shares, np.array([[0.3], [1]]))
             odds += SPOT_WEIGHT * np.exp(-gap / 32) * np.log(shares / shares.max(axis=1, keepdims=True)).sum(axis=0)
-        return odds - MISSED * np.log(np.maximum(gap / self.pace, 1)), after
+        return odds - GAP_WEIGHT * np.log(np.maximum(gap / self.pace, 1)), after
 
     def posture(self, earlier: Ints, later: int) -> Floats:
-        """The log odds from how alike the poses are, wherever they are; bounded, since detectors flip poses."""
+        """The log odds from the poses' similarity, ignoring position. They are bounded, as detectors flip poses."""
         each = self._tracklets
         change = each.ends[later, 0] - each.ends[earlier, 1]
         bent = known_mean(lengths(change - known_mean(change, axis=1)[:, None]), axis=1) / each.size_px[later]
         spread = np.minimum(self._scatter[later] + 0.01 * (each.frames[later, 0] - each.frames[earlier, -1]), 0.3)
         alike = np.where(np.isnan(bent), 1, 0.3 / spread * np.exp(bent / 0.3 - bent / spread))
-        return POSTURE * np.log(0.2 + 0.8 * alike)
+        return POSTURE_WEIGHT * np.log(0.2 + 0.8 * alike)
 
 
 def _pace_and_speed(tracklets: Tracklets) -> tuple[float, float]:
-    """The frames from one look at the scene to the next, and how many pixels a frame subjects go when they are brisk.
+    """Return the number of frames from one frame with poses to the next, and a brisk speed in pixels per frame.
 
-    The pace is more than 1 where only every so many frames have poses at all.
+    The first is more than 1 only where poses were predicted for every nth frame.
     """
     frames, middles = tracklets.frames, tracklets.middles
-    looks, look = np.unique(frames[:, 0], return_inverse=True)
-    if len(looks) > 1 and (frames[:, 0] == frames[:, 2]).all():
-        now, then = pairs_by_frame(look, look + 1)
+    sampled, sample = np.unique(frames[:, 0], return_inverse=True)
+    if len(sampled) > 1 and (frames[:, 0] == frames[:, 2]).all():
+        now, then = pairs_by_frame(sample, sample + 1)
         speeds = lengths(middles[now, 0] - middles[then, 0]) / (frames[now, 0] - frames[then, 0])
-        return float(np.median(np.diff(looks))), float(np.quantile(speeds[least_of_each(now, speeds)], 0.8))
+        return float(np.median(np.diff(sampled))), float(np.quantile(speeds[least_of_each(now, speeds)], 0.8))
     with np.errstate(invalid="ignore"):
         speeds = lengths(middles[:, 2] - middles[:, 1]) / (frames[:, 2] - frames[:, 1])
     return 1.0, float(known_quantile(speeds.repeat(frames[:, 2] - frames[:, 0]), 0.8))

@@ -1,4 +1,4 @@
-"""What tracks are called: by the pose file where it agrees with the tracking, and by a person's corrections."""
+"""Naming tracks, after the pose file where it agrees with the tracking, and after a person's corrections."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ class Correction:
     y: float
     name: str
     place: str = "a correction"
-    """Where it is written, for messages."""
+    """The file and line of the correction, for messages."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Naming:
     """(C, subjects) indices into `names`."""
 
     def of(self, subject: Ints, frame: Ints) -> Ints:
-        """Indices into `names`; -1 for subject -1."""
+        """Return each subject's index into `names` at each frame, or -1 for subject -1."""
         return np.where(subject < 0, -1, self.table[np.searchsorted(self.since, frame, "right") - 1, subject])
 
 
@@ -48,13 +48,13 @@ def name_subjects(
     """Name the tracks of `windows`. A correction in a frame without subjects looks up to `reach` frames away."""
     corrections = sorted(corrections, key=lambda each: each.frame)
     votes: Counter[tuple[int, int]] = Counter()
-    meant = [(np.inf, -1)] * len(corrections)
+    nearest = [(np.inf, -1)] * len(corrections)
     for rows in windows:
         votes.update(zip(rows.track.tolist(), rows.identity.tolist(), strict=True))
-        meant = [min(best, _nearest(rows, each, reach)) for best, each in zip(meant, corrections, strict=True)]
+        nearest = [min(best, _nearest(rows, each, reach)) for best, each in zip(nearest, corrections, strict=True)]
     periods = {0: _first_names(votes, file_names)}
     chosen = set()
-    for correction, (_, subject) in zip(corrections, meant, strict=True):
+    for correction, (_, subject) in zip(corrections, nearest, strict=True):
         if subject < 0:
             raise UserError(f"{correction.place}: nobody is tracked in or near frame {correction.frame}")
         now = periods[correction.frame] = list(periods[max(periods)])
@@ -65,7 +65,7 @@ def name_subjects(
         if count and len({name for names in periods.values() for name in names}) > count:
             if old in chosen:
                 raise UserError(f"{correction.place}: {new!r} would be one name more than the count of {count}")
-            # Its old name would be a track too many, so it had the new one all along.
+            # Keeping the old name would exceed the count, so the subject gets the new one in the whole clip.
             periods = {since: [new if name == old else name for name in names] for since, names in periods.items()}
         chosen.add(new)
     names = tuple(dict.fromkeys(name for names in periods.values() for name in names))
@@ -79,13 +79,13 @@ def _nearest(rows: Trajectories, correction: Correction, reach: int) -> tuple[fl
         return np.inf, -1
     body = np.concatenate([near.points, centres(near.points)[:, None]], axis=1)
     distance = np.fmin.reduce(lengths(body - (correction.x, correction.y)), axis=1)
-    # A subject that is briefly unseen can still be meant, but a frame's difference counts as some pixels.
+    # The person may mean a subject that is briefly unseen, so each frame of difference only adds 2 px.
     distance += 2 * np.abs(near.frame - correction.frame)
     return float(distance.min()), int(near.track[distance.argmin()])
 
 
 def _first_names(votes: Counter[tuple[int, int]], file_names: Sequence[str]) -> list[str]:
-    """Each of the file's names goes to the subject that bore it longest; the rest are numbered."""
+    """Give each of the file's names to the subject that had it longest, and number the other subjects."""
     given: dict[int, str] = {}
     for (subject, identity), _ in votes.most_common():
         if identity >= 0 and subject not in given and file_names[identity] not in given.values():

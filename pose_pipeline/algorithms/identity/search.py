@@ -1,17 +1,17 @@
-"""Joining tracklets into subjects: a beam search over whose each is, by motion, appearance and the file's names.
+"""Joining tracklets into subjects, by a beam search that weighs motion, appearance and the pose file's names.
 
-Scores are log odds. A hypothesis has a few slots, each with a subject's latest tracklet, whereabouts and look.
+Scores are log odds. A hypothesis has a few slots, each with a subject's latest tracklet, motion state and descriptor.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.algorithms.identity.appearance import Looks
-from pose_pipeline.algorithms.identity.cleanup import LEFT_OUT, with_adopted, without_phantoms
+from pose_pipeline.algorithms.identity.appearance import Appearance
+from pose_pipeline.algorithms.identity.cleanup import UNASSIGNED, attach_unassigned, drop_false_tracks
 from pose_pipeline.algorithms.identity.history import History
-from pose_pipeline.algorithms.identity.kalman import TELEPORT
-from pose_pipeline.algorithms.identity.motion import Whereabouts
+from pose_pipeline.algorithms.identity.kalman import TELEPORT_COST
+from pose_pipeline.algorithms.identity.motion import MotionModel
 from pose_pipeline.algorithms.identity.tracklets import Tracklets
 from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.core.arrays import Bools, Floats, Ints
@@ -19,22 +19,22 @@ from pose_pipeline.core.flow import FlowSource
 
 BEAM_PER_SLOT, WIDEST_BEAM = 24, 200
 BEAM_DEPTH = 40.0
-"""Hypotheses this far behind the best are forgotten."""
-WORTH = 2.0
-"""Of each sure frame that is explained."""
-TOLL, SHADOWED_TOLL = 0.6, 1.2
-"""Shares of an ordinary link's odds that every link pays, so that a flicker of fragments does not outweigh a steady
-run. Second readings are common close to a better sighting, so there a good fit says less."""
-RESIDENT, ENTERING, STRANGER = 1.0, 7.0, TELEPORT + 4
-"""The cost of a new subject: one of the usual number, one that comes in at the border, and any other."""
-CREDIT = 0.7
-"""The share of that cost that is at first forgiven in ranking hypotheses."""
-UNSEEN_RETURN = 4.0
-"""Against one that left at the border turning up in the middle."""
-BROKEN_LINK = 30.0
-"""Against parting two tracklets of which one surely continues the other."""
-SAME_NAME, OTHER_NAME = 3.0, -2.0
-"""For a link, if the pose file gives its two sides the same name or different ones."""
+"""A hypothesis is dropped when its log odds are this far below the best one's."""
+FRAME_GAIN = 2.0
+"""Log odds gained for each confident frame that a track explains."""
+LINK_COST, OVERLAPPED_LINK_COST = 0.6, 1.2
+"""Every link costs this share of an ordinary link's log odds, so that many fragments do not outweigh a steady run.
+It costs more where the tracklet overlaps a better instance, because duplicates are common there."""
+RESIDENT_COST, ENTRY_COST, STRANGER_COST = 1.0, 7.0, TELEPORT_COST + 4
+"""Log odds against a new subject: one within the usual number, one that enters at the border, and any other."""
+BIRTH_DISCOUNT = 0.7
+"""Hypotheses are at first ranked without this share of a new subject's cost, so that they are not pruned early."""
+REENTRY_COST = 4.0
+"""Log odds against a subject that left at the border reappearing in the middle of the picture."""
+BROKEN_LINK_COST = 30.0
+"""Log odds against separating two tracklets of which one surely continues the other."""
+SAME_NAME_ODDS, OTHER_NAME_ODDS = 3.0, -2.0
+"""Log odds added to a link if the pose file gives its two tracklets the same name, or different names."""
 
 
 @dataclass(frozen=True)
@@ -42,59 +42,60 @@ class Scene:
     bounds: Floats
     """(2, 2) the low and high corners of the picture."""
     residents: int
-    """How many subjects are usually there. They are looked for however long they are unseen."""
+    """The usual number of subjects. So many can be linked again however long they are unseen."""
     most: int
-    """How many can be there at once."""
+    """The most subjects that can be present at once."""
     closed: bool
-    """Whether those are all that there will ever be."""
+    """Whether the subjects stay the same, so that no new one takes the slot of one that left."""
     least_frames: int
-    """How long a newcomer must be seen to count as a subject."""
+    """A new subject must be seen for this many frames to count."""
     flow: FlowSource
 
 
 @dataclass(frozen=True)
 class Identities:
     subject: Ints
-    """(N,) of each tracklet, numbered in order of appearance; or `LEFT_OUT`."""
+    """(N,) each tracklet's subject, numbered in order of appearance, or `UNASSIGNED`."""
     margin: Floats
-    """(N,) by how much that was likelier, when the tracklet began, than its continuing another subject."""
+    """(N,) the log odds by which that subject led any other when the tracklet began."""
     rival: Ints
     """(N,) the likeliest such other subject, or -1."""
-    has_traffic: bool = False
+    has_turnover: bool = False
     """Whether some subject came in, or went out for good, at the border."""
 
 
-def identify(tracklets: Tracklets, scene: Scene, looks: Looks | None = None) -> Identities:
+def identify(tracklets: Tracklets, scene: Scene, appearance: Appearance | None = None) -> Identities:
     if not len(tracklets):
         return Identities(np.zeros(0, int), np.zeros(0), np.zeros(0, int))
-    search, history = _Search(tracklets, scene, looks), History()
+    search, history = _Search(tracklets, scene, appearance), History()
     for tracklet in range(len(tracklets)):
         history.append(search.extend(tracklet))
     _, kept, previous, odds, score = history.traced(int(search.score.argmax())).T
-    subject, island = np.where(kept > 0, np.arange(len(tracklets)), LEFT_OUT), np.arange(len(tracklets))
+    subject, chain = np.where(kept > 0, np.arange(len(tracklets)), UNASSIGNED), np.arange(len(tracklets))
     for tracklet in np.flatnonzero(previous >= 0).tolist():
         subject[tracklet] = subject[int(previous[tracklet])]
-        island[tracklet] = island[int(previous[tracklet])] if odds[tracklet] > 0 else tracklet
-    subject = without_phantoms(tracklets, subject, island, search.at_border, scene.least_frames)
+        chain[tracklet] = chain[int(previous[tracklet])] if odds[tracklet] > 0 else tracklet
+    subject = drop_false_tracks(tracklets, subject, chain, search.at_border, scene.least_frames)
     real = subject >= 0
     subject[real] = np.unique(subject[real], return_inverse=True)[1]
     margin, rival = history.margins(subject, score)
-    traffic = _has_traffic(tracklets, subject, search.at_border, scene)
-    return Identities(with_adopted(tracklets, subject, scene.least_frames), margin, rival, traffic)
+    turnover = _has_turnover(tracklets, subject, search.at_border, scene)
+    return Identities(attach_unassigned(tracklets, subject, scene.least_frames), margin, rival, turnover)
 
 
 class _Search:
-    def __init__(self, tracklets: Tracklets, scene: Scene, looks: Looks | None) -> None:
-        self.tracklets, self.scene, self.looks = tracklets, scene, looks
+    def __init__(self, tracklets: Tracklets, scene: Scene, appearance: Appearance | None) -> None:
+        self.tracklets, self.scene, self.appearance = tracklets, scene, appearance
         area = max(float(np.prod(scene.bounds[1] - scene.bounds[0])), (3 * float(np.median(tracklets.size_px))) ** 2)
-        self.whereabouts = Whereabouts(tracklets, area, scene.flow)
+        self.motion_model = MotionModel(tracklets, area, scene.flow)
         self.first_frame, self.last_frame = tracklets.frames[:, 0], np.append(tracklets.frames[:, -1], -1)
-        self.toll = (SHADOWED_TOLL - (SHADOWED_TOLL - TOLL) * tracklets.apart) * self.whereabouts.usual
-        if self.whereabouts.pace > 1:  # No frame follows another, so no link is an ordinary one.
-            self.toll[:] = 0
-        # Close to a better sighting, only a good one is likelier a subject than a second reading.
+        share = OVERLAPPED_LINK_COST - (OVERLAPPED_LINK_COST - LINK_COST) * tracklets.apart
+        self.link_cost = share * self.motion_model.usual
+        if self.motion_model.pace > 1:  # No frame follows another, so no link is an ordinary one.
+            self.link_cost[:] = 0
+        # Close to a better instance, a tracklet needs a high quality to be likelier a subject than a duplicate.
         own = tracklets.apart + (1 - tracklets.apart) * np.clip(2 * tracklets.quality - 1.5, 0, 0.5)
-        self.worth = WORTH * np.minimum(tracklets.evidence, tracklets.evidence * own)
+        self.gain = FRAME_GAIN * np.minimum(tracklets.evidence, tracklets.evidence * own)
         room = np.minimum(tracklets.ends - scene.bounds[0], scene.bounds[1] - tracklets.ends)
         self.at_border = np.fmin.reduce(room, axis=(2, 3)) < 0.15 * tracklets.size_px[:, None]
         rows, names = np.arange(len(tracklets)), tracklets.identity[:, 0]
@@ -102,10 +103,10 @@ class _Search:
         self.new_name = np.isin(rows, np.unique(names, return_index=True)[1]) & (names >= 0)
         slots = min(scene.most, len(tracklets))
         self.beam = min(BEAM_PER_SLOT * slots, WIDEST_BEAM)
-        self.score, self.credit, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
+        self.score, self.discount, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
         # Hypotheses mostly agree about a slot's past, so each holds only the number of a row of `states`.
-        self.states, self.state_of = np.zeros((1, self.whereabouts.state_size)), np.zeros((1, slots), int)
-        self.look = np.zeros((1, slots, looks.dimensions + 1 if looks else 0))
+        self.states, self.state_of = np.zeros((1, self.motion_model.state_size)), np.zeros((1, slots), int)
+        self.descriptor = np.zeros((1, slots, appearance.dimensions + 1 if appearance else 0))
 
     def extend(self, tracklet: int) -> Floats:
         """Give the tracklet to each free slot, a newcomer or nobody, and keep the best hypotheses.
@@ -121,25 +122,25 @@ class _Search:
             able &= (fresher < self.scene.residents) | (unseen <= 2 * self.scene.least_frames)
         vacant, births = self._births(tracklet, free, able)
         links, followed = self._follow(able, tracklet)
-        links = self._weighed(links, able, tracklet)
-        gains = np.column_stack([links, births]) + self.worth[tracklet] - self.toll[tracklet]
+        links = self._link_odds(links, able, tracklet)
+        gains = np.column_stack([links, births]) + self.gain[tracklet] - self.link_cost[tracklet]
         parent, choice, slot = self._prune(gains, births, vacant, tracklet)
         kept = choice <= slots
-        state_of, self.look = self.state_of[parent], self.look[parent]
+        state_of, self.descriptor = self.state_of[parent], self.descriptor[parent]
         state_of[kept, slot[kept]] = followed[parent[kept], choice[kept]]
         used, self.state_of = _renumbered(state_of, len(self.states))
         self.states = self.states[used]
-        if self.looks:
-            self.look[choice == slots, slot[choice == slots]] = 0
-            self.look[kept, slot[kept]] = self.looks.updated(self.look[kept, slot[kept]], tracklet)
+        if self.appearance:
+            self.descriptor[choice == slots, slot[choice == slots]] = 0
+            self.descriptor[kept, slot[kept]] = self.appearance.updated(self.descriptor[kept, slot[kept]], tracklet)
         previous = np.where(choice < slots, latest[parent, slot], -1)
         return np.array([parent, kept, previous, links[parent, slot], self.score], np.float32).T
 
     def _follow(self, able: Bools, tracklet: int) -> tuple[Floats, Ints]:
-        """The odds of position for each slot; and the row of `states` if each, or a newcomer, took the tracklet."""
+        """Return each slot's log odds by position, and its (or a new subject's) row of `states` after the tracklet."""
         used, place = _renumbered(self.state_of[able], len(self.states))
         waiting = np.vstack([self.states[used], np.zeros(self.states.shape[1])])
-        odds, after = self.whereabouts.follow(waiting, tracklet)
+        odds, after = self.motion_model.follow(waiting, tracklet)
         self.state_of[able] = len(self.states) + place
         self.states = np.vstack([self.states, waiting, after])
         links, followed = np.full(able.shape, -np.inf), np.full((len(able), able.shape[1] + 1), len(self.states) - 1)
@@ -149,15 +150,15 @@ class _Search:
     def _prune(self, gains: Floats, births: Floats, vacant: Ints, tracklet: int) -> tuple[Ints, Ints, Ints]:
         """Keep the best of each hypothesis's choices: a slot, a newcomer in its `vacant` one, or nobody, in that order.
 
-        It brings `score`, `credit` and `latest` up to date, and returns each survivor's parent, choice and slot.
+        It brings `score`, `discount` and `latest` up to date, and returns each survivor's parent, choice and slot.
         """
         slots = self.latest.shape[1]
         totals = np.column_stack([gains, np.zeros(len(gains))]) + self.score[:, None]
-        # A newcomer pays at once and earns later, so for a while it is ranked as if it had paid less.
+        # A new subject's cost comes before its gains, so it is ranked with a discount that fades.
         waited = self.first_frame[tracklet] - self.first_frame[max(tracklet - 1, 0)]
-        credit = np.zeros_like(totals) + self.credit[:, None] * np.exp(-waited / self.scene.least_frames)
-        credit[:, slots] += CREDIT * np.clip(-births, 0, STRANGER)
-        order = np.argsort(-totals - credit, axis=None, kind="stable")[: 3 * self.beam]
+        discount = np.zeros_like(totals) + self.discount[:, None] * np.exp(-waited / self.scene.least_frames)
+        discount[:, slots] += BIRTH_DISCOUNT * np.clip(-births, 0, STRANGER_COST)
+        order = np.argsort(-totals - discount, axis=None, kind="stable")[: 3 * self.beam]
         order = order[totals.flat[order] > totals.max() - BEAM_DEPTH]
         parent, choice = np.divmod(order, slots + 2)
         slot, kept, latest = np.where(choice < slots, choice, vacant[parent]), choice <= slots, self.latest[parent]
@@ -165,45 +166,46 @@ class _Search:
         # Hypotheses that agree on every slot's latest tracklet have much the same future, so only the best is kept.
         _, distinct = np.unique(latest.view(f"V{latest.itemsize * slots}"), return_index=True)
         distinct = np.sort(distinct)[: self.beam]
-        self.score, self.credit = totals.flat[order[distinct]] - totals.max(), credit.flat[order[distinct]]
+        self.score, self.discount = totals.flat[order[distinct]] - totals.max(), discount.flat[order[distinct]]
         self.latest = latest[distinct]
         return parent[distinct], choice[distinct], slot[distinct]
 
-    def _weighed(self, links: Floats, able: Bools, tracklet: int) -> Floats:
-        """The odds of position, with those of posture, name and look added."""
+    def _link_odds(self, links: Floats, able: Bools, tracklet: int) -> Floats:
+        """Add the log odds of posture, name and appearance to those of position."""
         each, latest, follows = self.tracklets, self.latest, self.tracklets.follows[tracklet]
         earlier, place = np.unique(latest[able], return_inverse=True)
         if (earlier != follows).any():
             was, now = each.identity[earlier, 1], each.identity[tracklet, 0]
-            more = self.whereabouts.posture(earlier, tracklet)
-            more += np.where(was == now, SAME_NAME, OTHER_NAME) * ((was >= 0) & (now >= 0))
+            more = self.motion_model.posture(earlier, tracklet)
+            more += np.where(was == now, SAME_NAME_ODDS, OTHER_NAME_ODDS) * ((was >= 0) & (now >= 0))
             gap = self.first_frame[tracklet] - self.last_frame[earlier]
-            more -= BROKEN_LINK * (self.continued[earlier] & (gap == 1))
+            more -= BROKEN_LINK_COST * (self.continued[earlier] & (gap == 1))
             gone = gap > self.scene.least_frames / 2
-            more -= UNSEEN_RETURN * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
+            more -= REENTRY_COST * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
             links[able] += more[place]
         if follows >= 0:
-            links -= BROKEN_LINK * (latest == follows).any(axis=1, keepdims=True)
-            links[latest == follows] = self.whereabouts.usual[tracklet]
-        if self.looks:
-            links[able] += self.looks.likeness(self.look[able], tracklet)
+            links -= BROKEN_LINK_COST * (latest == follows).any(axis=1, keepdims=True)
+            links[latest == follows] = self.motion_model.usual[tracklet]
+        if self.appearance:
+            links[able] += self.appearance.log_odds(self.descriptor[able], tracklet)
         return links
 
     def _births(self, tracklet: int, free: Bools, able: Bools) -> tuple[Ints, Floats]:
-        """For each hypothesis, the slot that a newcomer would take, and the odds.
+        """For each hypothesis, return the slot that a new subject would take, and the log odds.
 
-        It takes an empty one, or that of a subject who is then gone for good, which is likelier at the border.
+        It takes an empty slot, or that of a subject that has then left for good, which is likelier at the border.
         """
         latest, rows, opening = self.latest, np.arange(len(free)), self.first_frame[tracklet] == self.first_frame[0]
         gone = ~able | self.at_border[latest, 1]
-        cost = np.where(gone & (self.at_border[tracklet, 0] | opening), ENTERING, np.where(able, np.inf, STRANGER))
+        enters = gone & (self.at_border[tracklet, 0] | opening)
+        cost = np.where(enters, ENTRY_COST, np.where(able, np.inf, STRANGER_COST))
         if self.new_name[tracklet]:
-            cost[able] = RESIDENT
-        cost[(latest < 0) & ((latest >= 0).sum(axis=1, keepdims=True) < self.scene.residents)] = RESIDENT
+            cost[able] = RESIDENT_COST
+        cost[(latest < 0) & ((latest >= 0).sum(axis=1, keepdims=True) < self.scene.residents)] = RESIDENT_COST
         cost[(latest >= 0) if self.scene.closed else ~free] = np.inf
         vacant = np.lexsort((self.last_frame[latest], cost))[:, 0]
         broken = (latest == self.tracklets.follows[tracklet]).any(axis=1) & (self.tracklets.follows[tracklet] >= 0)
-        return vacant, self.toll[tracklet] * opening - cost[rows, vacant] - BROKEN_LINK * broken
+        return vacant, self.link_cost[tracklet] * opening - cost[rows, vacant] - BROKEN_LINK_COST * broken
 
 
 def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:
@@ -213,8 +215,8 @@ def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:
     return used, (used.cumsum() - 1)[rows]
 
 
-def _has_traffic(tracklets: Tracklets, subject: Ints, at_border: Bools, scene: Scene) -> bool:
-    """One that hides at the border and comes out at the same place has not left."""
+def _has_turnover(tracklets: Tracklets, subject: Ints, at_border: Bools, scene: Scene) -> bool:
+    """Whether a subject enters or leaves at the border. One that reappears at the same place has not left."""
     rows = np.argsort(subject, kind="stable")[(subject < 0).sum() :]
     first, last, same = tracklets.frames[rows, 0], tracklets.frames[rows, -1], np.diff(subject[rows]) == 0
     away = lengths(tracklets.middles[rows[1:], 0] - tracklets.middles[rows[:-1], -1])

@@ -1,7 +1,6 @@
-"""Short runs of sightings that are surely of one subject. They end wherever there could be doubt."""
+"""Linking instances into tracklets: short runs that are surely of one subject, and end at any doubt."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,59 +15,53 @@ from pose_pipeline.algorithms.numerics.geometry import (
     pairs_by_frame,
     pose_distances,
 )
+from pose_pipeline.core.array_table import ArrayTable
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields
 
-LONGEST = 64
-"""Frames. Short tracklets let each be kept or left out on its own, and keep the search over them fair."""
-RECENT = 6
+MAX_LENGTH = 64
+"""The most frames in a tracklet. Short ones can be kept or dropped separately, and compete on equal terms."""
+VELOCITY_FRAMES = 6
 """A tracklet's final velocity is measured over this many frames."""
-PINNED = 100.0
+PINNED_EVIDENCE = 100.0
 """The evidence that a tracklet gains from a person having placed a point of it."""
-SHADOW = 0.3
-"""A sighting within this many sizes of a better one, or three times the scatter, may be a second reading of it."""
-SPELL = 32
-"""Frames."""
+DUPLICATE_DISTANCE = 0.3
+"""An instance within this many subject sizes of a better one, or three times the scatter, may duplicate it."""
+SCATTER_FRAMES = 32
+"""The detector's scatter is averaged over this many frames before and after each instance."""
 
 
 @dataclass(frozen=True)
-class Tracklets:
-    """N tracklets by first frame. An axis of 3 is the first frame, one shortly before the end, and the last."""
+class Tracklets(ArrayTable):
+    """N tracklets, in order of first frame."""
 
     frames: Ints
-    """(N, 3)"""
+    """(N, 3) the first frame, one shortly before the end, and the last."""
     middles: Floats
-    """(N, 3, 2) the median of the keypoints."""
+    """(N, 3, 2) the median of the keypoints in those frames."""
     ends: Floats
     """(N, 2, K, 2) the first and last poses."""
     identity: Ints
-    """(N, 2) what the pose file called it at first and at last, or -1."""
+    """(N, 2) its identity in the pose file in its first and last frames, or -1."""
     size_px: Floats
     evidence: Floats
-    """(N,) that it is a subject: from -1 for each faint frame to 1 for each sure one."""
+    """(N,) the evidence that it is a subject, summed over frames: from -1 for a faint one to 1 for a sure one."""
     quality: Floats
     """(N,) its mean score, relative to a sure one, and less if its shape is unusual."""
     apart: Floats
-    """(N,) the share of its frames in which it is clear of better sightings."""
+    """(N,) the share of its frames in which it is clear of better instances."""
     follows: Ints
     """(N,) the tracklet that it surely continues, or -1."""
     scatter: Floats
-    """(N,) the usual error of a middle around its time, along one axis and in sizes."""
-
-    def __len__(self) -> int:
-        return len(self.frames)
-
-    @classmethod
-    def concatenate(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+    """(N,) the detector's error in a middle around that time, along one axis and in subject sizes."""
 
 
 class Linker:
-    """Cuts a clip's sightings into tracklets, a window at a time."""
+    """Links a clip's instances into tracklets, a window at a time."""
 
-    def __init__(self, scales: Scales, stay: int, doubtful: float) -> None:
-        """A sighting with the share `doubtful` of a sure score says nothing either way about a subject being there."""
-        self._scales, self._stay, self._doubtful = scales, stay, doubtful
+    def __init__(self, scales: Scales, stay: int, neutral: float) -> None:
+        """An instance with the share `neutral` of a sure score is no evidence for or against a subject."""
+        self._scales, self._stay, self._neutral = scales, stay, neutral
         self._parts: list[Tracklets] = []
         self._count = 0
         self._last: tuple[Trajectories, Floats, Ints] | None = None
@@ -82,29 +75,27 @@ class Linker:
         return Tracklets.concatenate(self._parts)
 
     def link(self, seen: Trajectories, drift: Floats, most: Ints) -> Ints:
-        """The tracklet of each sighting of the next window, given their `drift_of`.
+        """Return the tracklet of each instance of the next window, given their `flow_at_middles`.
 
-        `most` says, for each sighting, how many subjects its frame can hold.
+        `most` says, for each instance, how many subjects its frame can hold.
         """
         held, held_drift, held_tracklet = self._last or (seen[:0], drift[:0], np.zeros(0, int))
         rows = Trajectories.concatenate([held, seen])
         size, middle = self._scales.sizes(rows.points), known_quantile(rows.points, 0.5, axis=1)
         sure, scatter = _links(rows, middle, size, np.concatenate([held_drift, drift]))
-        scatter = _lately(scatter, rows.frame)
-        head = _chain_starts(np.where((rows.frame % LONGEST == 0) | (sure < len(held)), -1, sure))
+        scatter = _local_scatter(scatter, rows.frame)
+        head = _chain_starts(np.where((rows.frame % MAX_LENGTH == 0) | (sure < len(held)), -1, sure))
         own = np.arange(len(held), len(rows))
         first, number = np.unique(head[own], return_inverse=True)
         tracklet = np.concatenate([held_tracklet, self._count + number, [-1]])
         frames, in_order = np.bincount(number), own[np.argsort(number, kind="stable")]
         ends = np.cumsum(frames) - 1
-        marks = np.stack([first, in_order[ends - np.minimum(frames - 1, RECENT)], in_order[ends]], axis=1)
-        apart = _apart(rows, middle, size * np.maximum(SHADOW, 3 * scatter))[own] | seen.pinned
+        marks = np.stack([first, in_order[ends - np.minimum(frames - 1, VELOCITY_FRAMES)], in_order[ends]], axis=1)
+        apart = _apart(rows, middle, size * np.maximum(DUPLICATE_DISTANCE, 3 * scatter))[own] | seen.pinned
         relative = seen.score / self._scales.sure_score
-        evidence = np.clip((relative - self._doubtful) / 0.3, -1, 1)
-        odd = implausibility(seen.points, self._scales.size_px).sum(axis=1) / np.isfinite(seen.points[..., 0]).sum(
-            axis=1
-        )
-        plausible = np.maximum(1 - 1.5 * odd, 0.2)
+        evidence = np.clip((relative - self._neutral) / 0.3, -1, 1)
+        known = np.isfinite(seen.points[..., 0]).sum(axis=1)
+        plausible = np.maximum(1 - 1.5 * (implausibility(seen.points, self._scales.size_px).sum(axis=1) / known), 0.2)
         self._parts.append(
             Tracklets(
                 frames=rows.frame[marks],
@@ -112,7 +103,8 @@ class Linker:
                 ends=rows.points[marks[:, ::2]],
                 identity=rows.identity[marks[:, ::2]],
                 size_px=np.bincount(number, size[own]) / frames,
-                evidence=np.bincount(number, evidence) + PINNED * np.minimum(np.bincount(number, seen.pinned), 1),
+                evidence=np.bincount(number, evidence)
+                + PINNED_EVIDENCE * np.minimum(np.bincount(number, seen.pinned), 1),
                 quality=np.bincount(number, relative * plausible) / frames,
                 apart=np.bincount(number, apart) / frames,
                 follows=tracklet[sure[first]],
@@ -136,8 +128,8 @@ class Linker:
                 self.peak_crowd = rank + 1
 
 
-def drift_of(seen: Trajectories, flow: FlowFields) -> Floats:
-    """(N, 1, 2) the flow at each sighting's middle."""
+def flow_at_middles(seen: Trajectories, flow: FlowFields) -> Floats:
+    """(N, 1, 2) the flow at each instance's middle, in pixels."""
     return motion_at(flow, seen.frame, known_quantile(seen.points, 0.5, axis=1)[:, None])
 
 
@@ -165,23 +157,23 @@ def _links(rows: Trajectories, middle: Floats, size: Floats, drift: Floats) -> t
     return np.where(contested, -1, likely), scatter
 
 
-def _lately(scatter: Floats, frame: Ints) -> Floats:
-    """The deviation along one axis that the scatter shows around each frame: a detector has good and bad spells."""
+def _local_scatter(scatter: Floats, frame: Ints) -> Floats:
+    """Estimate the deviation along one axis around each frame, since a detector's error varies over time."""
     known = np.isfinite(scatter)
-    begin, end = np.searchsorted(frame, [frame - SPELL, frame + SPELL])
+    begin, end = np.searchsorted(frame, [frame - SCATTER_FRAMES, frame + SCATTER_FRAMES])
     total, count = (np.append(0, np.cumsum(each)) for each in (np.where(known, np.minimum(scatter, 1), 0), known))
     return 0.8 * (total[end] - total[begin]) / np.maximum(count[end] - count[begin], 1)
 
 
 def _chain_starts(link: Ints) -> Ints:
-    """Where each row gets to by following links back (-1 for none), in chains of at most `LONGEST`."""
+    """Return the first row of each row's chain of links (-1 for none). Chains are at most `MAX_LENGTH` long."""
     reached = np.where(link < 0, np.arange(len(link)), link)
-    for _ in range((LONGEST - 1).bit_length()):
+    for _ in range((MAX_LENGTH - 1).bit_length()):
         reached = reached[reached]
     return reached
 
 
-def _apart(rows: Trajectories, middle: Floats, shadow_px: Floats) -> Bools:
+def _apart(rows: Trajectories, middle: Floats, duplicate_px: Floats) -> Bools:
     one, other = pairs_by_frame(rows.frame, rows.frame)
-    shadowed = (rows.score[other] > rows.score[one]) & (lengths(middle[one] - middle[other]) < shadow_px[other])
-    return np.bincount(one, shadowed, len(rows)) == 0
+    overlapped = (rows.score[other] > rows.score[one]) & (lengths(middle[one] - middle[other]) < duplicate_px[other])
+    return np.bincount(one, overlapped, len(rows)) == 0

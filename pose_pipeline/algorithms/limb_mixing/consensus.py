@@ -8,48 +8,47 @@ from numba import njit
 
 from pose_pipeline.algorithms.flow.sampling import motion_at
 from pose_pipeline.algorithms.numerics.geometry import lengths
-from pose_pipeline.core.arrays import Floats, frozen
+from pose_pipeline.core.arrays import Floats, read_only
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.flow import FlowFields
 
-VOTERS = 10
-"""The best so many candidates of each frame vote."""
-SHARPNESS = 3.0
-"""Within a frame, votes go by this power of the score."""
-RADIUS = 0.15
+VOTES_PER_FRAME = 10
+"""This many of each frame's best candidates vote."""
+SCORE_POWER = 3.0
+"""Within a frame, a vote's weight is proportional to this power of its score."""
+RADIUS = 0.15  # A vote counts within this share of the subject's size.
 DISAGREEMENT_PER_FRAME = 0.004
-"""Shares of the subject's size: how near a vote must be to count, and how far successive best poses must lie apart,
-on average, for each further frame that is asked. So a good detector is left alone."""
-FURTHEST = 10
-SHIFTS = 2
+"""One more frame on each side votes for each such share of the size by which successive best poses disagree."""
+MAX_FRAME_OFFSET = 10
+MEAN_SHIFTS = 2
 
 
 def consensus(candidates: Candidates, flow: FlowFields, size_px: float) -> Candidates:
-    """For each frame that has candidates of the one subject, its best with every keypoint moved to the mode."""
-    voters = candidates[candidates.rank < VOTERS]
+    """Return one subject's best candidate in each frame, with every keypoint moved to the mode of its votes."""
+    voters = candidates[candidates.rank < VOTES_PER_FRAME]
     best, t = voters[voters.rank == 0], voters.frame - voters.frame[0]
-    points = np.full((t[-1] + 1, VOTERS, *voters.points.shape[1:]), np.nan, np.float32)
+    points = np.full((t[-1] + 1, VOTES_PER_FRAME, *voters.points.shape[1:]), np.nan, np.float32)
     weight = np.zeros(points.shape[:2], np.float32)
     top = np.maximum(best.score[np.cumsum(voters.rank == 0) - 1], 1e-20)
-    share = (voters.score / top) ** SHARPNESS + 1e-9
+    share = (voters.score / top) ** SCORE_POWER + 1e-9
     points[t, voters.rank], weight[t, voters.rank] = voters.points, np.sqrt(top) * share / np.bincount(t, share)[t]
 
     miss = lengths(best.points[:-1] + motion_at(flow, best.frame[:-1], best.points[:-1]) - best.points[1:])
     miss = np.minimum(miss[np.isfinite(miss) & (np.diff(best.frame) == 1)[:, None]] / size_px, RADIUS)
-    reach = min(int(miss.sum() / max(len(miss), 1) / DISAGREEMENT_PER_FRAME), FURTHEST, len(points) - 1)
+    reach = min(int(miss.sum() / max(len(miss), 1) / DISAGREEMENT_PER_FRAME), MAX_FRAME_OFFSET, len(points) - 1)
 
     modes = np.empty(points[:, 0].shape, np.float32)
     votes, weights = _carried(points, weight, flow, int(best.frame[0]), reach)
-    _modes(frozen(votes, np.float32), frozen(weights, np.float32), RADIUS * size_px, modes)
+    _modes(read_only(votes, np.float32), read_only(weights, np.float32), RADIUS * size_px, modes)
     found = modes[best.frame - best.frame[0]]
     return Candidates.of(found, frame=best.frame, confidence=best.confidence, score=best.score, source=Source.CENTROID)
 
 
 def _carried(points: Floats, weight: Floats, flow: FlowFields, start: int, reach: int) -> tuple[Floats, Floats]:
-    """(T, K, 2 · reach + 1, VOTERS, 2) each frame's votes by the frame they come from, and their fading weights."""
+    """Carry votes along the flow. Return them as (T, K, 2 · reach + 1, votes, 2), with weights that fade in time."""
     count, _, keypoints, _ = points.shape
-    votes = np.full((count, keypoints, 2 * reach + 1, VOTERS, 2), np.nan, np.float32)
-    weights = np.zeros((count, 2 * reach + 1, VOTERS), np.float32)
+    votes = np.full((count, keypoints, 2 * reach + 1, VOTES_PER_FRAME, 2), np.nan, np.float32)
+    weights = np.zeros((count, 2 * reach + 1, VOTES_PER_FRAME), np.float32)
     for direction in (1, -1):
         moving = points.reshape(count, -1, 2)
         for step in range(reach + 1):
@@ -63,13 +62,13 @@ def _carried(points: Floats, weight: Floats, flow: FlowFields, start: int, reach
 
 @njit(cache=True, nogil=True)
 def _modes(votes: Floats, weights: Floats, radius: float, modes: Floats) -> None:
-    """Mean shift with the kernel (1 − d²/r²)²: a step from each frame's best vote, then more from the densest."""
+    """Mean shift with the kernel (1 − d²/r²)²: one step from each frame's best vote, then more from the densest."""
     frames = votes.shape[2]
     for t in range(len(votes)):
         for k in range(votes.shape[1]):
             cast = votes[t, k]
             most, mode_x, mode_y = 0.0, np.nan, np.nan
-            for seed in range(frames + SHIFTS):
+            for seed in range(frames + MEAN_SHIFTS):
                 x, y = (cast[seed, 0, 0], cast[seed, 0, 1]) if seed < frames else (mode_x, mode_y)
                 total = sum_x = sum_y = 0.0
                 for s in range(frames):
@@ -77,11 +76,8 @@ def _modes(votes: Floats, weights: Floats, radius: float, modes: Floats) -> None
                         near = 1 - ((cast[s, i, 0] - x) ** 2 + (cast[s, i, 1] - y) ** 2) / radius**2
                         if near > 0:
                             pull = weights[t, s, i] * near * near
-                            total, sum_x, sum_y = (
-                                total + pull,
-                                sum_x + pull * cast[s, i, 0],
-                                sum_y + pull * cast[s, i, 1],
-                            )
+                            total += pull
+                            sum_x, sum_y = sum_x + pull * cast[s, i, 0], sum_y + pull * cast[s, i, 1]
                 if total > most:
                     most, mode_x, mode_y = total, sum_x / total, sum_y / total
             modes[t, k, 0], modes[t, k, 1] = mode_x, mode_y

@@ -1,4 +1,4 @@
-"""Where each limb of each track is: the track's candidates are gathered, added to, and chosen among."""
+"""Limb mixing over a clip: each track's candidates are gathered, joined by proposals, and chosen among."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pose_pipeline.algorithms.body.ellipses import is_ellipse
-from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Rows, RowSource
 from pose_pipeline.algorithms.limb_mixing import MixedLimbs, mix_limbs, single_image_pose, whole_pose_viterbi
@@ -20,38 +20,37 @@ from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
-MARGIN = 48
-REACH = 0.5
-LIMB_SCALE = 0.15
+MARGIN_FRAMES = 48
+ASSIGN_DISTANCE = 0.5  # A candidate belongs to the nearest track within this many subject sizes.
+LIMB_SCALE = 0.15  # Limb mixing measures lengths in this share of the subject's size.
 N_BEST_AGREEMENT, ENSEMBLE_AGREEMENT = 0.06, 0.2
-"""Shares of the subject's size: how far a track's candidates may be from it, the unit of limb mixing's lengths, and
-how near to the chosen point a detection must be to count as the same."""
+"""A detection agrees with a chosen point if it is at most this share of the size farther than the nearest one."""
 
 
 def choose_limbs(
-    footage: Footage, trajectories: RowSource[Rows], scales: Scales, options: TrackingOptions
+    clip: ClipInputs, trajectories: RowSource[Rows], scales: Scales, options: TrackingOptions
 ) -> Iterator[Limbs]:
-    """Window by window."""
+    """Yield the chosen limbs of every track, a window at a time."""
 
     def choose(start: int, stop: int) -> Limbs:
-        wide = footage.widened(start, stop, MARGIN + footage.frames_in(options.max_gap_s))
+        wide = clip.widened(start, stop, MARGIN_FRAMES + clip.frames_in(options.max_gap_s))
         centroids = trajectories(*wide)
         if not len(centroids):
-            return Limbs.empty(len(footage.skeleton))
-        candidates, number = footage.candidates(*wide)
-        # The file's identities have had their say, and from here the column carries each candidate's number.
-        candidates = scales.parted(replace(candidates, identity=number.astype(np.int32)))
-        track = _owners(candidates, _across_gaps(centroids, footage.time_s, options.max_gap_s), scales)
-        chooser = _Chooser(footage.flow.window(*wide), footage.skeleton, scales, options)
+            return Limbs.empty(len(clip.skeleton))
+        candidates, number = clip.candidates(*wide)
+        # The file's identities are no longer needed, so that column now carries each candidate's number.
+        candidates = scales.split_wide(replace(candidates, identity=number.astype(np.int32)))
+        track = _owners(candidates, _across_gaps(centroids, clip.time_s, options.max_gap_s), scales)
+        chooser = _Chooser(clip.flow.window(*wide), clip.skeleton, scales, options)
         tracks = (centroids[rows] for rows in centroids.by_track())
         limbs = [chooser.limbs(candidates[track == own.track[0]], own) for own in tracks]
         return Limbs.concatenate(limbs).between(start, stop)
 
-    return footage.each_window(choose)
+    return clip.each_window(choose)
 
 
 def _across_gaps(centroids: Rows, time_s: Floats, max_gap_s: float) -> Rows:
-    """The tracks with their short gaps bridged, so that candidates too faint to be sightings still find their track."""
+    """Interpolate the tracks over short gaps, so that candidates too faint to be instances still find a track."""
     parts = []
     for rows in centroids.by_track():
         frame, points, confidence = centroids.span(rows, centroids.points, centroids.confidence)
@@ -72,7 +71,7 @@ def _owners(candidates: Candidates, tracks: Rows, scales: Scales) -> Ints:
     candidate, row = candidate[near], row[near]
     distance = pose_distances(points[candidate], tracks.points[row], size[near])
     nearest = least_of_each(candidate, distance)
-    nearest = nearest[distance[nearest] < REACH]
+    nearest = nearest[distance[nearest] < ASSIGN_DISTANCE]
     owner = np.full(len(candidates), -1)
     owner[candidate[nearest]] = tracks.track[row[nearest]]
     return owner
@@ -91,13 +90,8 @@ class _Chooser:
         best = np.zeros(centroids.frame[-1] + 1 - centroids.frame[0])
         np.maximum.at(best, members.frame - centroids.frame[0], members.score)
         score = best[centroids.frame - centroids.frame[0]] * (1 if self.scales.n_best else DISCOUNT)
-        centred = Candidates.of(
-            centroids.points,
-            frame=centroids.frame,
-            confidence=centroids.confidence,
-            score=score,
-            source=Source.CENTROID,
-        )
+        points, frame, confidence = centroids.points, centroids.frame, centroids.confidence
+        centred = Candidates.of(points, frame=frame, confidence=confidence, score=score, source=Source.CENTROID)
         if self.scales.n_best and method == "mixing" and len(members):
             centred = consensus(members, self.flow, size_px)
         offered = centred if method == "centroid" else members

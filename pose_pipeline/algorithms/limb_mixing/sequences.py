@@ -16,16 +16,15 @@ from pose_pipeline.core.skeleton import Skeleton
 
 @dataclass(frozen=True)
 class MixedLimbs:
-    """One subject's limbs in each frame that has candidates. Limb k ends at keypoint k; the root's has no length."""
+    """One subject's limbs in the T frames that have candidates. Limb k ends at keypoint k; the root's is a point."""
 
     frame: Ints
-    """(T,)"""
     choice: Ints
     """(T, K) the row of the candidate that each limb came from; -1 where none has the keypoint."""
     points: Floats
     """(T, K, 2) the pose: each limb's far end."""
     cost: Floats
-    """(T, K)"""
+    """(T, K) what each choice adds to the cost of its limb's path."""
 
 
 def mix_limbs(
@@ -53,7 +52,7 @@ def mix_limbs(
             start = np.where(np.isnan(start), np.where(np.isnan(attached), end, attached), start)
             along = np.linspace(0, 1, weights.dense_points + 2, dtype=np.float32)
             joints, fractions = np.stack([start, end], axis=1), np.stack([1 - along, along], axis=1)
-        # Rows of x, y, x, y … and a matrix that acts on x and y alike: many times faster than stacked small products.
+        # One product on flat rows of x, y, x, y … is many times faster than a stack of small products.
         blend = np.kron(fractions, np.eye(2, dtype=np.float32))
         flat = joints.reshape(len(rows), blend.shape[1])
         points = (flat @ blend.T).reshape(len(rows), len(fractions), 2)
@@ -77,9 +76,8 @@ def whole_pose_viterbi(
     carried = points + motion_at(flow, candidates.frame, points, weights.patch_px)
     shape = len(points), 2 * points.shape[1]
     arrival, departure = (each.reshape(shape) * np.sqrt(weights.flow) / scale_px for each in (points, carried))
-    path, cost = cheapest_path(
-        candidates.frame, _pose_cost(candidates, weights), arrival, departure, 0, weights.step_cap
-    )
+    node = _pose_cost(candidates, weights)
+    path, cost = cheapest_path(candidates.frame, node, arrival, departure, 0, weights.step_cap)
     return _whole(candidates, path, cost)
 
 
@@ -108,12 +106,12 @@ def _offered(candidates: Candidates, place: Ints, keypoint: int) -> Ints:
 
 
 def _step_terms(joints: Floats, blend: Floats, motion: Floats, weights: MixingWeights) -> tuple[Floats, Floats, Floats]:
-    """λ1‖B p' − B p − f‖² + λ4‖p' − p‖² for joints p and points B p, as a toll plus a distance between joints.
+    """Write λ1‖B p' − B p − f‖² + λ4‖p' − p‖², for joints p and points B p, as a fixed cost plus a distance.
 
     The points are linear in the joints, so a QR factorisation leaves four dimensions however many points there are.
     """
     flow, dynamics = np.sqrt([weights.flow, weights.dynamics], dtype=np.float32)
     basis, triangle = np.linalg.qr(np.vstack([flow * blend, dynamics * np.eye(blend.shape[1], dtype=np.float32)]))
     arrival, shift = joints @ triangle.T, flow * motion @ basis[: len(blend)]
-    toll = flow**2 * np.einsum("ij,ij->i", motion, motion) - np.einsum("ij,ij->i", shift, shift)
-    return arrival, arrival + shift, np.maximum(toll, 0)
+    fixed_cost = flow**2 * np.einsum("ij,ij->i", motion, motion) - np.einsum("ij,ij->i", shift, shift)
+    return arrival, arrival + shift, np.maximum(fixed_cost, 0)

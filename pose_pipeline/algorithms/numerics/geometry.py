@@ -6,7 +6,7 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints
 
 
 def lengths(vectors: Floats) -> Floats:
-    """(...) of (..., 2)."""
+    """Return the (...) Euclidean lengths of (..., 2) vectors."""
     return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2)
 
 
@@ -17,7 +17,7 @@ def known_mean(values: Floats, axis: int) -> Floats:
 
 
 def known_quantile(values: Floats, share: float, axis: int = 0) -> Floats:
-    """The value that `share` of the known ones lie below. It is many times faster than `np.nanquantile`."""
+    """A quantile of the values that are not NaN. It is many times faster than `np.nanquantile`."""
     if not values.shape[axis]:
         return np.full(np.delete(values.shape, axis), np.nan)
     place = np.maximum(np.isfinite(values).sum(axis=axis, keepdims=True) - 1, 0) * share
@@ -32,12 +32,12 @@ def has_points(points: Floats) -> Bools:
 
 
 def _by_keypoint(points: Floats) -> Floats:
-    """(K, 2, ...) NumPy reduces a leading axis several times faster than one beside a last axis of two."""
+    """Rearrange to (K, 2, ...), because NumPy reduces a leading axis several times faster than an inner one."""
     return np.ascontiguousarray(np.moveaxis(points, (-2, -1), (0, 1)))
 
 
 def centres(points: Floats) -> Floats:
-    """(..., 2) of (..., K, 2)."""
+    """Return the (..., 2) mean of the known keypoints of (..., K, 2) poses."""
     return np.moveaxis(known_mean(_by_keypoint(points), axis=0), 0, -1)
 
 
@@ -68,7 +68,7 @@ def overlap(first: Floats, second: Floats) -> Floats:
 
 
 def pose_distances(first: Floats, second: Floats, size_px: Floats) -> Floats:
-    """(N,) between (N, K, 2) poses, in units of (N,) sizes, in a way that a few wrong points hardly change.
+    """(N,) distances between (N, K, 2) poses, in units of (N,) sizes, and robust to a few wrong points.
 
     Poses that share no keypoint, or that face opposite ways, are a little farther apart than their centres.
     """

@@ -1,4 +1,4 @@
-"""The loops of Pose-NMS. Equations are those of Burgos-Artizzu et al., "Merging Pose Estimates Across Space and Time".
+"""Bounded k-means: the kernels of Pose-NMS. Equation numbers are those of Burgos-Artizzu et al. (BMVC 2013).
 
 Candidates are `x` (N, M, 2) with keypoint weights `w` (N, M), scores `s` and caps `z`; centres are `y` (R, M, 2).
 """
@@ -62,7 +62,7 @@ def assign_all(
 
 @njit(cache=True, nogil=True)
 def _mean(sum_x: float, sum_y: float, weight: float, circle: float) -> tuple[float, float]:
-    """Eq. 10. An angle goes back on its circle, which is the exact minimiser there."""
+    """Eq. 10, the weighted mean. An angle is projected back on to its circle, which is the exact minimiser."""
     scale = circle / max(np.hypot(sum_x, sum_y), 1e-12) if circle else 1 / weight
     return sum_x * scale, sum_y * scale
 

@@ -1,4 +1,4 @@
-"""Who is there in each frame: candidates merged by Pose-NMS, or by one of its baselines, without duplicates."""
+"""Finding each frame's instances: candidates are merged by Pose-NMS or a baseline, and duplicates are dropped."""
 
 from dataclasses import replace
 
@@ -21,23 +21,23 @@ ONE_BEST_RADIUS = 0.12
 N_BEST_RADIUS = 0.25
 """Pose-NMS's radius, as a share of the subject's size."""
 NMS_OVERLAP = 0.3
-FAINTEST = 0.08
-"""Of a sure score: nothing fainter starts a track."""
+MIN_SCORE = 0.08
+"""A candidate must have this share of `Scales.sure_score` to start a track."""
 
 
-def sight(
+def find_instances(
     candidates: Candidates, flow: FlowFields, skeleton: Skeleton, scales: Scales, options: TrackingOptions
 ) -> Trajectories:
-    """A row for each subject that has believed candidates in a frame. The track numbers hold only for a while."""
-    candidates = scales.believed(scales.parted(candidates))
+    """Return a row for each subject in each frame. Its track numbers are not yet lasting identities."""
+    candidates = scales.believed(scales.split_wide(candidates))
     candidates = candidates[has_points(candidates.points)]
     placed = np.any(candidates.pinned, axis=1) * np.float32(scales.sure_score)
     candidates = replace(candidates, score=np.maximum(candidates.score, placed))
-    faintest = FAINTEST * scales.sure_score
+    min_score = MIN_SCORE * scales.sure_score
     if options.merging != "pose_nms" or options.nms_overlap is not None:
         candidates = box_nms(candidates, NMS_OVERLAP if options.nms_overlap is None else options.nms_overlap)
     if options.merging == "box_nms":
-        return Trajectories.of(candidates[candidates.score >= faintest])
+        return Trajectories.of(candidates[candidates.score >= min_score])
     radius = N_BEST_RADIUS if scales.n_best or scales.networks > 1 else ONE_BEST_RADIUS
     found = pose_nms(
         candidates,
@@ -46,21 +46,21 @@ def sight(
         window=options.window,
         flow=flow,
         space=ellipse_space(scales.size_px) if is_ellipse(skeleton) else None,
-        least_score=faintest,
+        least_score=min_score,
         restarts=options.restarts,
     )
     found = replace(found, points=np.where(found.confidence[..., None] > 0, found.points, np.float32(np.nan)))
-    if scales.networks > 1:  # Each member has a vote.
+    if scales.networks > 1:  # A pose that few of the networks found scores less.
         votes = np.minimum(found.score, found.support / scales.networks)
         found = replace(found, score=np.where(found.pinned, found.score, votes))
-    found = found[(found.score >= faintest) & has_points(found.points)]
+    found = found[(found.score >= min_score) & has_points(found.points)]
     return found[found.pinned | ~_duplicates(found, scales)]
 
 
 def _duplicates(found: Trajectories, scales: Scales) -> Bools:
-    """The rows that are a second reading of a better one: most of their keypoints lie on its keypoints.
+    """Flag the rows that duplicate a better one, because most of their keypoints lie on its keypoints.
 
-    An n-best detector also reads one body at other sizes, so there it is enough to lie inside the better one's box.
+    An n-best detector also finds one body at several sizes, so there it is enough to lie inside the better one's box.
     """
     weaker, better = pairs_by_frame(found.frame, found.frame)
     rank = np.argsort(np.lexsort((-found.support, -found.score, ~found.pinned)))

@@ -17,13 +17,13 @@ class PoseSpace:
     """(N, K, 2) keypoints to (N, M, 2) pairs."""
     restore: Callable[[Floats], Floats]
     positions: int
-    """The first so many pairs are places in the image, which the flow moves."""
+    """The number of leading pairs that are positions in the image, and so move with the flow."""
     circles: tuple[float, ...]
     """For each pair, 0, or the radius ρ if it is an angle held as ρ(cos θ, sin θ)."""
 
 
 def ellipse_space(length_px: float) -> PoseSpace:
-    """For ellipses of about this length: the centre, the direction on a circle, and the two log sizes."""
+    """The space for ellipses of about this length: the centre, the direction on a circle, and two log sizes."""
     radius = length_px / 2
 
     def embed(points: Floats) -> Floats:

@@ -10,12 +10,12 @@ from pose_pipeline.algorithms.flow.sampling import grid_of, motion_at
 from pose_pipeline.algorithms.numerics.geometry import known_mean, lengths
 from pose_pipeline.algorithms.pose_nms import bounded_kmeans
 from pose_pipeline.algorithms.pose_nms.pose_space import PoseSpace
-from pose_pipeline.core.arrays import Floats, Ints, frozen
+from pose_pipeline.core.arrays import Floats, Ints, read_only
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 
 MOST_ROUNDS = 20
-TOLERANCE = 0.01
+TOLERANCE = 0.01  # Refinement stops when a round lowers the loss by less than this share.
 
 
 def pose_nms(
@@ -59,19 +59,17 @@ def pose_nms(
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A first guess at a track."""
+class Segment:
+    """An initial guess at a track: its first frame, (frames, M, 2) centres, and (frames,) summed candidate scores."""
 
     first: int
     centres: Floats
-    """(frames, M, 2)"""
     support: Floats
-    """(frames,)"""
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Centres as rows in order of frame, and whose each candidate is."""
+    """The centres, as rows in order of frame. `owner` is the row that each candidate supports, or -1."""
 
     frame: Ints
     track: Ints
@@ -89,13 +87,13 @@ class Problem:
     def __init__(self, candidates: Candidates, radius: Floats, flow: FlowFields, space: PoseSpace | None) -> None:
         self.candidates, self.flow, self.space = candidates, flow, space
         self.start = int(candidates.frame[0])
-        self.offsets = frozen(candidates.offsets(self.start, int(candidates.frame[-1]) + 1), np.int64)
-        self.x = frozen(space.embed(candidates.points) if space else candidates.points, np.float32)
+        self.offsets = read_only(candidates.offsets(self.start, int(candidates.frame[-1]) + 1), np.int64)
+        self.x = read_only(space.embed(candidates.points) if space else candidates.points, np.float32)
         belief = candidates.confidence.mean(axis=1, keepdims=True) if space else candidates.confidence
-        self.w = frozen(np.where(np.isnan(self.x[..., 0]), 0, np.maximum(belief, 1e-3)), np.float32)
-        self.z = frozen(radius**2, np.float64)
+        self.w = read_only(np.where(np.isnan(self.x[..., 0]), 0, np.maximum(belief, 1e-3)), np.float32)
+        self.z = read_only(radius**2, np.float64)
         self.scores = np.where(self.w.any(axis=1), candidates.score, 0).astype(float)
-        self.circles = frozen(space.circles if space else np.zeros(self.x.shape[1]), np.float64)
+        self.circles = read_only(space.circles if space else np.zeros(self.x.shape[1]), np.float64)
         self.positions = space.positions if space else self.x.shape[1]
 
     def seed_order(self, rng: np.random.Generator | None, least_score: float) -> Ints:
@@ -105,18 +103,18 @@ class Problem:
         return order[self.scores[order] >= least_score]
 
     def solve(self, seeds: Ints, smoothing: float, count: int | None, patience: int) -> Solution:
-        pieces = self._one_at_a_time(seeds, patience)
+        segments = self._one_at_a_time(seeds, patience)
         if count is not None:
-            pieces = _joined(pieces, count, self.z.mean())
-        return self._refine(pieces, smoothing, row_price=0.0 if count else self.z.mean() * self.scores.mean() / 2)
+            segments = _joined(segments, count, self.z.mean())
+        return self._refine(segments, smoothing, row_price=0.0 if count else self.z.mean() * self.scores.mean() / 2)
 
-    def _one_at_a_time(self, seeds: Ints, patience: int) -> list[Piece]:
+    def _one_at_a_time(self, seeds: Ints, patience: int) -> list[Segment]:
         """Section 2.3: grow a track from a seed, remove the candidates near it, and repeat."""
         remaining, frame = self.scores.copy(), self.candidates.frame - self.start
         y = np.empty((len(self.offsets) - 1, *self.x.shape[1:]))
         owner, pull = np.empty(len(frame), np.int64), np.empty((*y.shape[:2], 3))
         fixed = (self.x, self.w, remaining, self.z, self.offsets, self.circles, self.positions, grid_of(self.flow))
-        pieces = []
+        segments = []
         for seed in seeds.tolist():
             if remaining[seed]:
                 t = int(frame[seed])
@@ -126,26 +124,26 @@ class Problem:
                 near = slice(self.offsets[first], self.offsets[last + 1])
                 taken = np.where(owner[near] >= 0, remaining[near], 0)
                 support = np.bincount(frame[near] - first, taken, last + 1 - first).astype(float)
-                pieces.append(Piece(first, y[first : last + 1].copy(), support))
+                segments.append(Segment(first, y[first : last + 1].copy(), support))
                 remaining[near] -= taken
-        return pieces
+        return segments
 
-    def _refine(self, pieces: list[Piece], smoothing: float, row_price: float) -> Solution:
+    def _refine(self, segments: list[Segment], smoothing: float, row_price: float) -> Solution:
         """Section 2.2 for all tracks together. Each track's λ is relative to its own support in a frame."""
-        spans = np.array([len(piece.support) for piece in pieces], int)
-        track = np.repeat(np.arange(len(pieces)), spans)
+        spans = np.array([len(segment.support) for segment in segments], int)
+        track = np.repeat(np.arange(len(segments)), spans)
         place = np.arange(len(track)) - np.repeat(np.cumsum(spans) - spans, spans)
-        frame = np.array([piece.first for piece in pieces], int)[track] + place
+        frame = np.array([segment.first for segment in segments], int)[track] + place
         order = np.argsort(frame, kind="stable")
         row_of = np.append(np.argsort(order), -1)
         before = np.where(place[order] > 0, row_of[order - 1], -1)
         after = np.where(place[order] < spans[track[order]] - 1, row_of[order + 1], -1)
         frame, track = frame[order], track[order]
-        y = np.concatenate([np.empty((0, *self.x.shape[1:])), *(piece.centres for piece in pieces)])[order]
+        y = np.concatenate([np.empty((0, *self.x.shape[1:])), *(segment.centres for segment in segments)])[order]
         drift = motion_at(self.flow, frame + self.start, y)
         drift[:, self.positions :] = 0
-        tension = np.array([smoothing * piece.support.mean() / y.shape[1] for piece in pieces], float)[track]
-        row_offsets = frozen(np.searchsorted(frame, np.arange(len(self.offsets))), np.int64)
+        tension = np.array([smoothing * segment.support.mean() / y.shape[1] for segment in segments], float)[track]
+        row_offsets = read_only(np.searchsorted(frame, np.arange(len(self.offsets))), np.int64)
         owner, pull = np.empty(len(self.x), np.int64), np.zeros((*y.shape[:2], 3))
         losses: list[float] = []
         for sweeps in [0] + [2 + 2 * int(np.sqrt(min(smoothing, 1e4)))] * MOST_ROUNDS:
@@ -183,11 +181,14 @@ class Problem:
         return found[(solution.frame >= first[solution.track]) & (solution.frame <= last[solution.track])]
 
 
-def _joined(pieces: list[Piece], count: int, cap: float) -> list[Piece]:
-    """At most `count` tracks: each piece, the best supported first, joins the track that it continues most nearly."""
+def _joined(segments: list[Segment], count: int, cap: float) -> list[Segment]:
+    """Join segments into at most `count` tracks. From the best supported on, each joins the nearest track."""
     tracks: list[dict[int, tuple[Floats, float]]] = []
-    for piece in sorted(pieces, key=lambda each: -each.support.sum()):
-        new = {piece.first + t: (piece.centres[t], piece.support[t]) for t in np.flatnonzero(piece.support).tolist()}
+    for segment in sorted(segments, key=lambda each: -each.support.sum()):
+        new = {
+            segment.first + t: (segment.centres[t], segment.support[t])
+            for t in np.flatnonzero(segment.support).tolist()
+        }
         jumps = [_squared_speed(track, new) for track in tracks]
         if len(tracks) < count and min(jumps, default=np.inf) > cap:
             tracks.append(new)
@@ -198,7 +199,7 @@ def _joined(pieces: list[Piece], count: int, cap: float) -> list[Piece]:
 
 
 def _squared_speed(track: dict[int, tuple[Floats, float]], new: dict[int, tuple[Floats, float]]) -> float:
-    """How fast a track would have to move to reach a piece; infinite if it is already elsewhere for most of it."""
+    """The squared px per frame that a track needs to reach a segment; infinite if they mostly overlap in time."""
     free = np.array(sorted(new.keys() - track.keys()))
     if 2 * len(free) <= len(new) or not track:
         return np.inf
@@ -208,9 +209,9 @@ def _squared_speed(track: dict[int, tuple[Floats, float]], new: dict[int, tuple[
     return float(np.nan_to_num(distance / gaps.min()) ** 2)
 
 
-def _bridged(track: dict[int, tuple[Floats, float]]) -> Piece:
+def _bridged(track: dict[int, tuple[Floats, float]]) -> Segment:
     frames = np.array(sorted(track))
     span = np.arange(frames[0], frames[-1] + 1)
     known = np.array([track[frame][0] for frame in frames])
     centres = np.apply_along_axis(lambda values: np.interp(span, frames, values), 0, known)
-    return Piece(int(frames[0]), centres, np.array([track[frame][1] if frame in track else 0.0 for frame in span]))
+    return Segment(int(frames[0]), centres, np.array([track[frame][1] if frame in track else 0.0 for frame in span]))

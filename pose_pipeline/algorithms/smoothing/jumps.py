@@ -1,4 +1,4 @@
-"""Runs of points that jumped away and came back."""
+"""Finding runs of one track's points that jumped away and came back. A frame of evidence is the unit of cost."""
 
 import numpy as np
 from numba import njit
@@ -7,15 +7,15 @@ from pose_pipeline.algorithms.body.plausibility import implausibility
 from pose_pipeline.algorithms.flow.sampling import Grid, flow_at, grid_of, motion_at
 from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantile, lengths
 from pose_pipeline.algorithms.smoothing.steps import JUMP_CAP, ordinary_steps, unexplained_steps
-from pose_pipeline.core.arrays import Bools, Floats, Ints, frozen
+from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 from pose_pipeline.core.flow import FlowFields
 
-HORIZON = 96
+MAX_RUN_FRAMES = 96
 """The longest run of wrong points that is repaired, in frames."""
 LEAP_CAP = 2.0
-"""The most that a jump of the whole body costs, if the picture does not rule it out."""
+"""A jump of the whole body costs at most this many frames of evidence, unless the flow rules it out."""
 RUN_COST = 4.0
-"""Of leaving out a run, besides its evidence."""
+"""Dropping a run costs this many frames of evidence, besides the evidence of the run itself."""
 
 
 def inliers(points: Floats, weight: Floats, pinned: Bools, flow: FlowFields, start: int, size_px: float) -> Bools:
@@ -36,14 +36,14 @@ def inliers(points: Floats, weight: Floats, pinned: Bools, flow: FlowFields, sta
     for k in np.flatnonzero(known.any(axis=0)):
         first, last = np.flatnonzero(opens[:, k]), np.flatnonzero(known[:, k] & ~continues[:, k])
         chosen = np.zeros(len(first), bool)
-        x, step, evidence = frozen(points[:, k], np.float32), frozen(ordinary[:, k], np.float32), total[last, k]
+        x, step, evidence = read_only(points[:, k], np.float32), read_only(ordinary[:, k], np.float32), total[last, k]
         _choose_runs(first.copy(), last.copy(), x, step, cap, np.append(0.0, evidence), grid_of(flow), start, chosen)
         kept[:, k] = known[:, k] & chosen[run_of[:, k]]
     return kept
 
 
 def _leaps(points: Floats, steps: Floats, jumps: Bools, flow: FlowFields, start: int) -> Bools:
-    """(T,) where the whole body jumps as one, and the picture, if there is one, is disturbed where it was."""
+    """(T,) whether the whole body jumps as one and the flow, if there is any, changes where the body was."""
     counted = np.isfinite(steps[..., 0]).sum(axis=1)
     t = np.flatnonzero((jumps.sum(axis=1) >= 0.75 * counted) & (counted >= (points.shape[1] + 1) // 2))
     common = known_mean(steps[t], axis=1)
@@ -76,7 +76,7 @@ def _choose_runs(
         for later in range(run + 1, len(first)):
             gap, unseen = first[later] - last[run], unseen + first[later] - last[later - 1] - 1
             price = cost[run] + evidence[later] - evidence[run + 1]
-            if gap <= HORIZON:
+            if gap <= MAX_RUN_FRAMES:
                 while t < first[later]:
                     dx, dy = flow_at(grid, start + t, u, v)
                     u, v, t = u + dx, v + dy, t + 1

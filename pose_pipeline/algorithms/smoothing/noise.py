@@ -9,21 +9,21 @@ from pose_pipeline.algorithms.numerics.series import dots, running_mean, running
 from pose_pipeline.core.arrays import Bools, Floats
 
 LEAST_NOISE_PX = 0.02
-NOISE_REACH = 64
+NOISE_FRAMES = 64
 FLOW_ERROR_PX = 0.1
 FLOW_ERROR_SHARE = 0.1
-"""The flow is off by so many pixels, plus this share of the motion."""
-LASTING_ERROR = 6.0
-"""A detector's errors last some frames, so as evidence its points have this many times the variance of their jitter."""
-SIGNIFICANT = 9.0
-"""A move of this many deviations of the jitter is real."""
+"""The flow's error is taken as `FLOW_ERROR_PX` plus this share of the motion."""
+ERROR_INFLATION = 6.0
+"""A detector's errors last for some frames, so its points are weighted as if this much more variable."""
+MOVE_SIGMAS = 9.0
+"""A move of this many standard deviations of the jitter is taken as real motion."""
 LAGS = (1, 2, 4, 8)
-STEADY_FRAMES, STEADY_SIGNIFICANT = 17, 5.0
-"""The same for a steady drift away from the flow, over so many frames."""
+DRIFT_FRAMES, DRIFT_SIGMAS = 17, 5.0
+"""A steady drift from the flow over this many frames is real if it reaches this many standard deviations."""
 
 
-USUAL_BLUNDERS = 0.2
-"""The share of dropped points past which the rest are doubted too."""
+USUAL_OUTLIER_SHARE = 0.2
+"""Where more than this share of the points were dropped, the remaining ones are trusted less."""
 BLEND_LAG = 12
 RIDGE = 2.0
 
@@ -36,11 +36,11 @@ class FlowBlend:
     """
 
     shares: Floats
-    """(K, 2)"""
+    """(K, 2) the weights of the flow at the keypoint and of the flow at the body's middle."""
 
     @classmethod
     def fit(cls, path: Floats, kept: Bools, own: Floats, body: Floats) -> "FlowBlend":
-        """By robust regression of moves over several frames, held near the keypoint's own flow by a ridge."""
+        """Fit the weights by robust regression on moves over several frames, with a ridge towards (1, 0)."""
         flows = [running_sum(each, 0, BLEND_LAG - 1)[:-BLEND_LAG:2] for each in np.broadcast_arrays(own, body)]
         miss = (path[BLEND_LAG:] - path[:-BLEND_LAG])[::2] - flows[0]
         known = (kept[BLEND_LAG:] & kept[:-BLEND_LAG])[::2]
@@ -66,23 +66,23 @@ def jitter_variance(steps: Floats) -> Floats:
     """
     bend = steps - np.roll(steps, 1, axis=0)
     product = -dots(bend, np.roll(bend, -1, axis=0)) / 8
-    # The quieter side counts, without the moment itself, so that a lone leap is not its own noise.
-    local = np.fmin(running_mean(product, NOISE_REACH, -4), running_mean(product, -4, NOISE_REACH))
-    usual = known_quantile(running_mean(product, NOISE_REACH // 2, NOISE_REACH // 2)[::4], 0.3)
+    # Take the quieter side and leave out the nearest frames, so that a single leap is not counted as noise.
+    local = np.fmin(running_mean(product, NOISE_FRAMES, -4), running_mean(product, -4, NOISE_FRAMES))
+    usual = known_quantile(running_mean(product, NOISE_FRAMES // 2, NOISE_FRAMES // 2)[::4], 0.3)
     return np.fmax(np.fmax(local, usual), LEAST_NOISE_PX**2)
 
 
-def blunder_variance(miss_px: Floats, kept: Bools) -> Floats:
+def outlier_variance(miss_px: Floats, kept: Bools) -> Floats:
     """(T, K) px² to add to the jitter where many points were dropped, given how far each lay from the path.
 
     A detector that is plainly wrong in every other frame is seldom right in the rest, however steady those look.
     """
     dropped = np.isfinite(miss_px) & ~kept
-    share = running_mean(np.where(np.isfinite(miss_px), dropped, np.nan), NOISE_REACH, NOISE_REACH)
-    if not (share > USUAL_BLUNDERS).any():
+    share = running_mean(np.where(np.isfinite(miss_px), dropped, np.nan), NOISE_FRAMES, NOISE_FRAMES)
+    if not (share > USUAL_OUTLIER_SHARE).any():
         return np.zeros(kept.shape)
     typical = known_quantile(np.where(dropped, miss_px, np.nan), 0.25)
-    return np.nan_to_num((np.maximum(share - USUAL_BLUNDERS, 0) * typical) ** 2 / 3)
+    return np.nan_to_num((np.maximum(share - USUAL_OUTLIER_SHARE, 0) * typical) ** 2 / 3)
 
 
 def motion_variance(steps: Floats, drift: Floats, jitter: Floats, seen_by_flow: Bools) -> Floats:
@@ -96,9 +96,9 @@ def motion_variance(steps: Floats, drift: Floats, jitter: Floats, seen_by_flow: 
     for lag in LAGS:
         moved = running_sum(steps, 0, lag - 1)
         squared = dots(moved, moved)
-        real = np.where(squared > SIGNIFICANT**2 * jitter, squared / lag, 0)
+        real = np.where(squared > MOVE_SIGMAS**2 * jitter, squared / lag, 0)
         excess += running_sum(real, lag - 1, 0) / lag
-    velocity = running_sum(steps, STEADY_FRAMES // 2, STEADY_FRAMES // 2) / STEADY_FRAMES
-    doubt = np.where(seen_by_flow[:, None], (STEADY_SIGNIFICANT / STEADY_FRAMES) ** 2 * jitter, 0)
+    velocity = running_sum(steps, DRIFT_FRAMES // 2, DRIFT_FRAMES // 2) / DRIFT_FRAMES
+    doubt = np.where(seen_by_flow[:, None], (DRIFT_SIGMAS / DRIFT_FRAMES) ** 2 * jitter, 0)
     excess += 4 * np.maximum(dots(velocity, velocity) - doubt, 0)
     return variance + excess

@@ -1,48 +1,47 @@
-"""Where each keypoint finally is: every track smoothed, and no guess left on another subject."""
+"""Smoothing over a clip: every track is smoothed, and estimated points that lie on another subject are dropped."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from pose_pipeline.algorithms.clip.inputs import Footage
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
 from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.smoothing import smooth
-from pose_pipeline.algorithms.smoothing.jumps import HORIZON
+from pose_pipeline.algorithms.smoothing.jumps import MAX_RUN_FRAMES
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.flow import FlowFields
 
 
 def final_poses(
-    footage: Footage, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
+    clip: ClipInputs, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
 ) -> Iterator[Poses]:
-    """Window by window, each track repaired, smoothed and filled."""
+    """Yield the repaired, smoothed and filled poses of every track, a window at a time."""
 
     def finish(start: int, stop: int) -> Poses:
-        wide = footage.widened(start, stop, HORIZON + footage.frames_in(options.max_gap_s))
+        wide = clip.widened(start, stop, MAX_RUN_FRAMES + clip.frames_in(options.max_gap_s))
         seen = detected(*wide)
         if not len(seen := seen[has_points(seen.points)]):
-            return Poses.empty(len(footage.skeleton))
-        flow = footage.flow.window(*wide)
-        tracks = [_finish(seen, rows, flow, footage, scales, options) for rows in seen.by_track()]
+            return Poses.empty(len(clip.skeleton))
+        flow = clip.flow.window(*wide)
+        tracks = [_finish(seen, rows, flow, clip, scales, options) for rows in seen.by_track()]
         return _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
 
-    return footage.each_window(finish)
+    return clip.each_window(finish)
 
 
 def _finish(
-    seen: Detected, rows: Ints, flow: FlowFields, footage: Footage, scales: Scales, options: TrackingOptions
+    seen: Detected, rows: Ints, flow: FlowFields, clip: ClipInputs, scales: Scales, options: TrackingOptions
 ) -> Poses:
-    frame, points, confidence, pinned, swapped = seen.span(
-        rows, seen.points, seen.confidence, seen.pinned, seen.swapped
-    )
+    columns = seen.points, seen.confidence, seen.pinned, seen.swapped
+    frame, points, confidence, pinned, swapped = seen.span(rows, *columns)
     smoothed = smooth(
         points,
-        footage.time_s[frame],
-        footage.skeleton,
+        clip.time_s[frame],
+        clip.skeleton,
         float(np.median(scales.sizes(seen.points[rows]))),
         flow,
         start=int(frame[0]),
@@ -62,7 +61,7 @@ def _finish(
 
 
 def _off_other_bodies(poses: Poses, size_px: float) -> Poses:
-    """Without the repaired and filled points that lie in the midst of another subject: missing is better."""
+    """Drop the repaired and filled points that lie on another subject, where a missing point does less harm."""
     guessed = (poses.origin != Origin.DETECTED) & np.isfinite(poses.points[..., 0])
     doubted, middle = np.flatnonzero(guessed.any(axis=1)), known_quantile(poses.points, 0.5, axis=1)
     own, other = pairs_by_frame(poses.frame[doubted], poses.frame)

@@ -17,14 +17,14 @@ from pose_pipeline.algorithms.numerics.series import bridged, dots, interpolated
 from pose_pipeline.algorithms.smoothing import noise
 from pose_pipeline.algorithms.smoothing.jumps import inliers
 from pose_pipeline.algorithms.smoothing.swaps import unswapped
-from pose_pipeline.core.arrays import Bools, Floats, Ints, frozen
+from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
 ROUNDS = 3
-GATE = 8.0
-"""ρ flattens at this many deviations of the jitter."""
-FARTHEST_SMOOTHED = 0.2
+GATE_SIGMAS = 8.0
+"""The robust loss ρ flattens at this many standard deviations of the jitter."""
+REPAIR_DISTANCE = 0.2
 """A point that ends more than this share of the subject's size from its detection counts as repaired."""
 
 
@@ -33,7 +33,7 @@ class Smoothed:
     points: Floats
     """(T, K, 2); NaN where a keypoint stays missing."""
     confidence: Floats
-    """(T, K) the detector's; for a point that it did not give, half of its neighbours'."""
+    """(T, K) the detector's confidence. A repaired or filled point gets half that of its neighbours in time."""
     origin: Ints
     """(T, K) an `Origin`."""
 
@@ -66,11 +66,8 @@ def smooth(
     pinned = np.zeros(confidence.shape, bool) if pinned is None else pinned
     given = np.isfinite(points[..., 0]) & ((confidence >= least_confidence) | pinned)
     own = np.arange(len(skeleton))
-    believed, kept, given_as = (
-        given,
-        given,
-        np.where(given & (swapped if swapped is not None else False), skeleton.mirrored, own),
-    )
+    believed = kept = given
+    given_as = np.where(given & (swapped if swapped is not None else False), skeleton.mirrored, own)
     if undo_swaps:
         label = unswapped(_only(points, given), pinned, skeleton.mirror_pairs, flow, start, size_px)
         right = np.arange(len(points))[:, None], label
@@ -85,10 +82,10 @@ def smooth(
     doubted = present & ~believed & np.isfinite(points[..., 0])
     path, near = _solve(points, weight, believed, kept, doubted, pinned, flow, start, strength)
     used = kept | (doubted & near)
-    # A guess that leaves the body is worse than none.
+    # An estimated point that lies far from the body is worse than a missing one.
     present &= ~strays(path, present & ~used, used, size_px)
     origin = np.where(used, Origin.DETECTED, Origin.FILLED).astype(np.int8)
-    moved = (given_as != own) | (lengths(path - points) > FARTHEST_SMOOTHED * size_px)
+    moved = (given_as != own) | (lengths(path - points) > REPAIR_DISTANCE * size_px)
     origin[(used & moved) | (~used & (believed | given))] = Origin.REPAIRED
     confidence = np.where(used, confidence, interpolated(confidence, kept) / 2)
     return Smoothed(_only(path, present), np.where(present, confidence, 0).astype(np.float32), origin)
@@ -111,7 +108,7 @@ def _solve(
     # Without flow, a missing keypoint moves with the rest of the body.
     body = np.zeros_like(path)
     if not seen_by_flow[:-1].all():
-        # The median, or one keypoint that flits between two animals would drag every gap along with it.
+        # With a mean, one keypoint that flits between two animals would drag every gap along with it.
         with_body = np.nan_to_num(known_quantile(_only(np.roll(path, -1, axis=0) - path, measured), 0.5, axis=1))
         body = with_body[:, None] * (~measured & ~seen_by_flow[:, None])[..., None]
     drift: Floats = motion_at(flow, frames, path) + body
@@ -123,13 +120,13 @@ def _solve(
     drift = blend(drift, at_middle)
     steps = np.diff(path, axis=0, append=path[-1:] + drift[-1:]) - drift
     jitter = noise.jitter_variance(_only(steps, measured))
-    jitter += noise.blunder_variance(np.where(believed, lengths(x - path), np.nan), kept)
-    stiffness = max(strength, 1e-9) * noise.LASTING_ERROR / noise.motion_variance(steps, drift, jitter, seen_by_flow)
+    jitter += noise.outlier_variance(np.where(believed, lengths(x - path), np.nan), kept)
+    stiffness = max(strength, 1e-9) * noise.ERROR_INFLATION / noise.motion_variance(steps, drift, jitter, seen_by_flow)
     trust = np.where(pinned, 1e9, weight) / jitter
     closeness = kept * 1.0
     for _ in range(ROUNDS):
         path = solve_chain(x, trust * closeness, drift, stiffness)
-        miss = dots(x - path, x - path) / (GATE**2 * jitter + 1)
+        miss = dots(x - path, x - path) / (GATE_SIGMAS**2 * jitter + 1)
         closeness = (believed | doubted) / (1 + miss) ** 2
         drift = blend(motion_at(flow, frames, path) + body, at_middle)
     exact = pinned if strength else kept
@@ -139,14 +136,14 @@ def _solve(
 def solve_chain(x: Floats, weight: Floats, drift: Floats, stiffness: Floats) -> Floats:
     """(T, K, 2) the y that minimises Σ weight_t ‖y_t − x_t‖² + Σ stiffness_t ‖y_(t+1) − y_t − drift_t‖²."""
     y = np.empty(x.shape, np.float32)
-    x, weight, drift, stiffness = (frozen(each, np.float32) for each in (x, weight, drift, stiffness))
+    x, weight, drift, stiffness = (read_only(each, np.float32) for each in (x, weight, drift, stiffness))
     _thomas(x, weight, drift, stiffness, y)
     return y
 
 
 @njit(cache=True, nogil=True)
 def _thomas(x: Floats, weight: Floats, drift: Floats, stiffness: Floats, y: Floats) -> None:
-    """The tridiagonal solve, written as a filter and a way back, which stays exact for weights of any size."""
+    """Solve the tridiagonal system by a forward filter and a backward pass, which is exact for any weights."""
     mean, precision = np.zeros(x.shape), np.zeros(weight.shape)
     for t in range(len(x)):
         for k in range(x.shape[1]):

@@ -1,4 +1,4 @@
-"""How far keypoints move that the flow does not explain, and how much of that is ordinary."""
+"""Measuring the part of each keypoint's step that the flow does not explain, and its usual size."""
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.flow import FlowFields
 
 JUMP_CAP = 20.0
-"""The most that one jump costs, so a plausible run of twice as many frames is always believed."""
+"""A jump costs at most this many frames of evidence, so a plausible run twice as long is always kept."""
 LEAST_STEP = 0.015
-"""Of the subject's size: steps this small are ordinary for any keypoint."""
+"""A step shorter than this share of the subject's size is ordinary for any keypoint."""
 COHERENCE = 0.5
-"""Steps that correlate this well with their neighbours are motion."""
+"""Steps with at least this correlation with their neighbours are real motion, and not detector errors."""
 
 
 def unexplained_steps(points: Floats, flow: FlowFields, start: int) -> Floats:
@@ -30,9 +30,9 @@ def unexplained_steps(points: Floats, flow: FlowFields, start: int) -> Floats:
 
 
 def ordinary_steps(steps: Floats, size_px: float) -> Floats:
-    """(T, K) how long an unexplained step is when nothing is wrong.
+    """(T, K) the length in pixels of an unexplained step when the detector makes no mistake.
 
-    It is larger where steps continue each other, as those of a limb do that beats unseen by the flow.
+    It is larger where steps continue each other, like those of a beating limb that the flow does not see.
     """
     length, glide = lengths(steps), _coherent_motion(np.nan_to_num(steps))
     usual = np.fmax(np.fmin(known_quantile(length, 0.9), 4 * known_quantile(length, 0.7)), LEAST_STEP * size_px)
@@ -46,8 +46,7 @@ def _coherent_motion(steps: Floats) -> Floats:
     detector's errors do not: they go out and come back.
     """
     around = np.roll(steps, 1, axis=0) + np.roll(steps, -1, axis=0)
-    energy, along, spread = (
-        running_sum(dots(*pair), 3, 3) for pair in ((steps, steps), (steps, around), (around, around))
-    )
+    products = dots(steps, steps), dots(steps, around), dots(around, around)
+    energy, along, spread = (running_sum(each, 3, 3) for each in products)
     coherent = along > COHERENCE * np.sqrt(np.maximum(energy * spread, 0)) + 1e-6
     return running_max(np.sqrt(np.maximum(energy, 0) / 7) * coherent, 3)

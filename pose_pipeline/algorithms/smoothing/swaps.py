@@ -1,4 +1,4 @@
-"""Keypoints that were given each other's names."""
+"""Finding the frames in which a detector swapped the labels of two of a track's keypoints."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields
 
 SWAP_COST = 0.3
-"""For each frame in which a detector's labels are overruled."""
+"""Overruling the detector's labels costs this much per frame, in units of an ordinary step."""
 
 
 def unswapped(
     points: Floats, pinned: Bools, pairs: tuple[tuple[int, int], ...], flow: FlowFields, start: int, size_px: float
 ) -> Ints:
-    """(T, K) which of the given keypoints each really is.
+    """(T, K) for each keypoint, the index of the detected point that really belongs to it.
 
     It tries the mirror `pairs`, and any two keypoints, such as head and tail, that are seen to jump on to each other.
     """
@@ -55,7 +55,6 @@ def _swapped(pair: Floats, carried: Floats, ordinary: Floats, pinned: Bools) -> 
     arrival = np.append(0, apart)[:, None] * state
     departure = np.append(apart, 0)[:, None] * (state ^ np.append(trade < stay, False)[:, None])
     node = np.where(pinned[seen], 1e6, SWAP_COST)[:, None] * state
-    path, _ = cheapest_path(
-        np.arange(len(seen)).repeat(2), node.ravel(), arrival.reshape(-1, 1), departure.reshape(-1, 1)
-    )
+    frame = np.arange(len(seen)).repeat(2)
+    path, _ = cheapest_path(frame, node.ravel(), arrival.reshape(-1, 1), departure.reshape(-1, 1))
     return seen[path % 2 == 1]

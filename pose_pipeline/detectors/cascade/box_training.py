@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.optimize import minimize
 
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.boxes import DIAMETER_PX, WINDOW_CELLS, WINDOW_PX, BoxDetector, describe
-from pose_pipeline.detectors.cascade.labels import Subjects
+from pose_pipeline.detectors.cascade.labels import LabelledShapes
 from pose_pipeline.detectors.cascade.patches import cut
 from pose_pipeline.detectors.cascade.shapes import fit_boxes, to_complex
 from pose_pipeline.detectors.crops.views import Complexes, Picture, View
@@ -18,18 +19,18 @@ IMAGES_PER_ROUND = 60
 NEGATIVES_PER_ROUND = 3000
 PENALTY = 0.01
 """The support vector machine's C."""
-SHIFT_PX = 2.0
+SHIFT_PX = 2.0  # Positive windows are shifted at random with this standard deviation.
 CLEARANCE, OCTAVES_OFF = 0.25, 0.6
-"""A window is background if it is this many diameters from every subject, or so many octaves too large or small."""
+"""A window is background if it is this many diameters from every subject, or this many octaves off in size."""
 
 
 def fit_box_detector(
-    subjects: Subjects, negatives: Sequence[Callable[[], Image]], random: np.random.Generator, progress: Progress
+    subjects: LabelledShapes, negatives: Sequence[Callable[[], Image]], random: np.random.Generator, progress: Progress
 ) -> BoxDetector:
     windows, labels = _positives(subjects, random)
     # A subject that turns is filmed from above, at a fixed distance; an upright one may come near or go far.
-    leeway = (0.8, 1.25) if subjects.directions > 1 else (0.6, 4.0)
-    smallest, largest = np.quantile(abs(subjects.gain), [0.02, 0.98]) * leeway
+    size_range = (0.8, 1.25) if subjects.directions > 1 else (0.6, 4.0)
+    smallest, largest = np.quantile(abs(subjects.gain), [0.02, 0.98]) * size_range
     shape = (subjects.directions, WINDOW_CELLS, WINDOW_CELLS, -1)
     weights = np.zeros((subjects.directions, windows.shape[1] + 1), np.float32)
     backgrounds = [(image.load, to_complex(image.poses)) for image in subjects.images]
@@ -50,7 +51,7 @@ def fit_box_detector(
     return detector()
 
 
-def _positives(subjects: Subjects, random: np.random.Generator) -> tuple[Floats, Floats]:
+def _positives(subjects: LabelledShapes, random: np.random.Generator) -> tuple[Floats, Floats]:
     """Windows on subjects, and (N, directions) labels: 1 for the nearest direction, 0 beside it, −1 further round."""
     windows, angles = [], []
     for picture, view, shape in subjects.views(POSITIVES, DIAMETER_PX, 0.02, random):
@@ -64,7 +65,12 @@ def _positives(subjects: Subjects, random: np.random.Generator) -> tuple[Floats,
 
 
 def _hardest(
-    detector: BoxDetector, image: Image, shapes: Complexes, subjects: Subjects, count: int, random: np.random.Generator
+    detector: BoxDetector,
+    image: Image,
+    shapes: Complexes,
+    subjects: LabelledShapes,
+    count: int,
+    random: np.random.Generator,
 ) -> Floats:
     """The background windows that most look like a subject. Before the first fit all tie, and the choice is random."""
     shapes = shapes[np.isfinite(shapes).any(axis=1)]
@@ -72,9 +78,8 @@ def _hardest(
     diameters = np.where(gains != 0, abs(gains), np.median(abs(subjects.gain)))
     windows, hardness = [], []
     for cells, margins, places, diameter in detector.levels(Picture(image, grey=True).halved(0)):
-        near = (abs(places.ravel() - centres) < CLEARANCE * diameters) & (
-            abs(np.log2(diameter / diameters)) < OCTAVES_OFF
-        )
+        same_size = abs(np.log2(diameter / diameters)) < OCTAVES_OFF
+        near = same_size & (abs(places.ravel() - centres) < CLEARANCE * diameters)
         worst = np.where(near.any(axis=0), -np.inf, margins.max(axis=0).ravel() + 1e-3 * random.random(places.size))
         for index in np.argsort(-worst)[: min(count, (worst > -1).sum())]:
             row, column = divmod(index, places.shape[1])
@@ -86,8 +91,6 @@ def _hardest(
 
 def _fit_machines(windows: Floats, labels: Floats, start: Floats) -> Floats:
     """(directions, features + 1) weights and bias that minimise ½‖w‖² + C Σ max(0, 1 − y · (w · x + b))²."""
-    from scipy.optimize import minimize
-
     # Centred features make the bias independent of the weights, and the descent several times shorter.
     middle = windows.mean(axis=0)
     centred = windows - middle

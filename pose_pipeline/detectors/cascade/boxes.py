@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from pose_pipeline.core.array_table import ArrayTable
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.limits import check_limit
 from pose_pipeline.detectors.crops.views import Complexes
@@ -16,9 +16,9 @@ from pose_pipeline.detectors.hog.filters import FilterBank
 CELL_PX = 8
 WINDOW_CELLS = 7
 DIAMETER_PX = 48
-"""That of a subject at the level of the pyramid where it fits the window."""
+"""A subject has this diameter on the pyramid level where it fits the window."""
 WINDOW_PX = (WINDOW_CELLS + 2) * CELL_PX
-"""With the ring of cells that HOG needs around the window."""
+"""The window's side, including the ring of cells that HOG needs around it."""
 LEVELS_PER_OCTAVE = 5
 LARGEST_LEVEL_CELLS = 1_000_000
 _BORDER_PX = 3 * CELL_PX
@@ -30,7 +30,7 @@ def describe(window: Image) -> Floats:
 
 
 @dataclass(frozen=True)
-class Boxes:
+class Boxes(ArrayTable):
     centre: Complexes
     gain: Complexes
     margin: Floats
@@ -62,12 +62,11 @@ class BoxDetector:
             yield cells, margins, x + 1j * y[:, None], DIAMETER_PX / scale
 
     def find(self, grey: Image, least_margin: float, most: int) -> Boxes:
-        """Every window over the margin, best first. None is suppressed."""
-        found: list[Any] = [(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
+        """Return up to `most` windows that score above `least_margin`, best first, without suppressing overlaps."""
+        found = [Boxes(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
         for _, margins, centres, diameter in self.levels(grey):
             direction, row, column = np.nonzero(margins > least_margin)
             gain = diameter * np.exp(2j * np.pi * direction / len(margins))
-            found.append((centres[row, column], gain, margins[direction, row, column]))
-        columns = [np.concatenate(column) for column in zip(*found, strict=True)]
-        best = np.argsort(-columns[-1], kind="stable")[:most]
-        return Boxes(*(column[best] for column in columns))
+            found.append(Boxes(centres[row, column], gain, margins[direction, row, column]))
+        boxes = Boxes.concatenate(found)
+        return boxes[np.argsort(-boxes.margin, kind="stable")[:most]]

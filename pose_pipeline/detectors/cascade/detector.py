@@ -1,4 +1,4 @@
-"""Candidate poses from a cascade: those of every box, so that Pose-NMS can merge them."""
+"""The cascade detector. It regresses a candidate pose from every box, and leaves merging them to Pose-NMS."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, fields
@@ -29,16 +29,16 @@ from pose_pipeline.detectors.options import DetectorOptions
 CANDIDATES = 200
 LEAST_MARGIN = -0.5
 SUBJECT_SPREAD, BOX_SPREAD = 0.25, 0.5
-"""The rises in margin that make a subject e times as likely, and one of its boxes e times as heavy."""
+"""These rises in SVM margin multiply by e the odds of a subject, and the score of one of its boxes."""
 SAME_SUBJECT = 0.3
 """Boxes whose centres are within this many diameters are on one subject."""
 MERGE_RADIUS = 0.05
-"""Pose-NMS's radius for a still, as a share of the pose's diagonal. A wider one takes in starts that went astray."""
+"""Pose-NMS's radius in a still, as a share of the pose's diagonal. A wider one takes in failed regressions."""
 
 
 @dataclass(frozen=True)
 class CascadeDetector:
-    """A candidate's weight is the belief in its subject, lessened as its box scores below that subject's best."""
+    """A candidate's score is its subject's probability, lowered as its box scores below that subject's best."""
 
     skeleton: Skeleton
     boxes: BoxDetector

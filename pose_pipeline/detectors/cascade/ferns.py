@@ -18,7 +18,7 @@ class Ferns:
     pairs: Ints
     """(ferns, DEPTH, 2) the two pixels whose difference each test looks at."""
     thresholds: Floats
-    """(ferns, DEPTH)"""
+    """(ferns, DEPTH) the value that each difference is compared with."""
     leaves: Floats
     """(ferns, 2 ** DEPTH, D) the step for each outcome of the tests."""
 
@@ -33,7 +33,7 @@ def fit_ferns(pixels: Floats, targets: Floats, count: int, random: np.random.Gen
 
     Each test is the difference that correlates best with a random projection of that residual.
     """
-    from scipy.sparse import csc_array
+    from scipy.sparse import csc_array  # Only training needs it, and detection starts sooner without it.
 
     samples, width = pixels.shape
     by_pixel = np.ascontiguousarray(pixels.T)

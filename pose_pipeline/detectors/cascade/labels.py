@@ -1,15 +1,16 @@
-"""What both trainers need to know about the labels: the mean shape, and each subject's box."""
+"""The labels as the box detector and the regression train on them: a mean shape, and a box for each subject."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from pose_pipeline.algorithms.body.ellipses import is_ellipse, points_of
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
-from pose_pipeline.detectors.cascade.shapes import fit_boxes, mean_shape, mirror_order, to_complex
+from pose_pipeline.detectors.cascade.shapes import fit_boxes, to_complex
 from pose_pipeline.detectors.crops.views import Complexes, Picture, View
 
 FEWEST_SUBJECTS = 5
@@ -17,25 +18,28 @@ DIRECTIONS = 12
 UPRIGHT_AGREEMENT = 0.9
 """Subjects whose directions, as unit vectors, have a mean at least this long are taken to stay upright."""
 UPRIGHT_TILT = 0.08
-"""Radians."""
+"""Training views of upright subjects are tilted with this standard deviation, in radians."""
+ALIGNMENT_ROUNDS = 5
+SYMMETRY_TOLERANCE = 0.02
+"""Mean distance, in diameters, between a shape and its mirror image for it to count as symmetric."""
 
 
 @dataclass(frozen=True)
-class Subjects:
+class LabelledShapes:
     images: tuple[LabelledImage, ...]
     image_of: Ints
     shapes: Complexes
-    """(N, K) with the mean shape's point wherever a label lacks one."""
+    """(N, K) the labelled points. A missing one is filled in from the mean shape."""
     centre: Complexes
     gain: Complexes
     mean: Complexes
     directions: int
-    """1 for subjects that stay upright."""
+    """The number of headings that get a template, which is 1 for subjects that stay upright."""
     mirrored: Ints | None
     """The order of a mirror image's points, if that is known."""
 
     @classmethod
-    def of(cls, labelled: LabelledSet) -> "Subjects":
+    def of(cls, labelled: LabelledSet) -> "LabelledShapes":
         skeleton = labelled.skeleton
         image_of = np.repeat(np.arange(len(labelled.images)), [len(image.poses) for image in labelled.images])
         shapes = to_complex(np.concatenate([image.poses for image in labelled.images]))
@@ -47,9 +51,7 @@ class Subjects:
                 f"a cascade needs {FEWEST_SUBJECTS} subjects that each have two keypoints or more, and half of the "
                 f"skeleton; these labels have {usable.sum()}"
             )
-        if never := [
-            name for name, seen in zip(skeleton.keypoints, known[usable].any(axis=0), strict=True) if not seen
-        ]:
+        if never := [skeleton.keypoints[keypoint] for keypoint in np.flatnonzero(~known[usable].any(axis=0))]:
             raise UserError(f"a cascade cannot learn keypoints that are never labelled: {', '.join(never)}")
         image_of, shapes = image_of[usable], shapes[usable]
 
@@ -71,7 +73,7 @@ class Subjects:
     def views(
         self, count: int, diameter_px: float, stretch: float, random: np.random.Generator
     ) -> Iterator[tuple[Picture, View, Complexes]]:
-        """`count` views, each of a subject at that diameter, with its points as offsets. Subjects take turns.
+        """Yield `count` views that cycle through the subjects, each at that diameter and with its points in the view.
 
         Views are mirrored and turned as the subjects allow, and stretched by about `stretch` along a random axis.
         """
@@ -87,3 +89,27 @@ class Subjects:
                     gain, skew, shape = -skew, -gain, shape[self.mirrored]
                 view = View(self.centre[subject], gain, skew)
                 yield picture, view, view.to_crop(shape)
+
+
+def mean_shape(shapes: Complexes) -> Complexes:
+    """(K,) the Procrustes mean of shapes that may lack points, turned as they are on average."""
+    mean = shapes[np.isfinite(shapes).sum(axis=1).argmax()]
+    for _ in range(ALIGNMENT_ROUNDS):
+        centre, gain = fit_boxes(mean, shapes)
+        fitted = gain[:, 0] != 0
+        aligned = (shapes - centre)[fitted] / gain[fitted]
+        with np.errstate(invalid="ignore"):
+            mean = np.nansum(aligned, axis=0) / np.isfinite(aligned).sum(axis=0)
+        mean = mean * np.exp(1j * np.angle(np.sum(gain[fitted] / abs(gain[fitted]))))
+        mean -= complex(*((np.nanmin(part) + np.nanmax(part)) / 2 for part in (mean.real, mean.imag)))
+        mean /= 2 * np.nanmax(abs(mean))
+    return mean.astype(np.complex64)
+
+
+def mirror_order(mean: Complexes) -> Ints | None:
+    """The order of points that turns an upright shape into its mirror image; None if it is not symmetric."""
+    centred = mean - mean.mean()
+    order = linear_sum_assignment(abs(centred[:, None] + centred.conj()) ** 2)[1]
+    image = -centred[order].conj()
+    centre, gain = fit_boxes(image, mean[None])
+    return order if abs(centre + gain * image - mean).mean() < SYMMETRY_TOLERANCE else None

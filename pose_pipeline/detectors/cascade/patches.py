@@ -1,4 +1,4 @@
-"""Square cuts of a picture around its subjects, all at one size."""
+"""Square crops around a picture's subjects, all at one size."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ PATCH_CENTRE = (PATCH_PX - 1) / 2 * (1 + 1j)
 
 
 def cut(picture: Picture, view: View, side: int) -> Image:
-    """A square with the view's origin in its middle."""
+    """Crop a square of `side` pixels with the view's origin in its middle."""
     across, down = view.step + view.skew, 1j * (view.step - view.skew)
     from_corner = replace(view, origin=view.origin - (across + down) * (side - 1) / 2)
     halvings = max(round(np.log2(abs(view.step) + abs(view.skew))), 0)
@@ -23,5 +23,5 @@ def cut(picture: Picture, view: View, side: int) -> Image:
 
 
 def patch(picture: Picture, view: View) -> Image:
-    """A `cut` for the regression. It is blurred a little, since that reads single pixels."""
+    """Crop a patch for the regression. It is blurred a little, because the regression reads single pixels."""
     return np.asarray(cv2.GaussianBlur(cut(picture, view, PATCH_PX), (3, 3), 0), np.uint8)

@@ -16,7 +16,7 @@ STAGES = 60
 FERNS_PER_STAGE = 40
 PIXELS_PER_STAGE = 300
 FIRST_REACH, LAST_REACH = 0.2, 0.05
-"""How far from the shape pixels are read, in diameters. It narrows as the pose gets better."""
+"""Pixels are read this many diameters from the shape in the first and last stages, as the pose improves."""
 _FLAT_CONTRAST = 4.0
 
 
@@ -56,7 +56,7 @@ class Cascade:
     stages: Sequence[tuple[Probes, Ferns]]
 
     def refine(self, patches: Image, shapes: Complexes) -> Complexes:
-        """(N, K) better shapes, from a start in each of N patches."""
+        """Return (N, K) refined shapes, given one starting shape in each of N patches."""
         for probes, ferns in self.stages:
             pixels = probes.read(patches, np.arange(len(shapes)), shapes, self.mean)
             shapes = self.form.moved(shapes, ferns.predict(pixels))
@@ -64,7 +64,7 @@ class Cascade:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """N starts and their targets, in the coordinates of the patch that `patch_of` names."""
 
     patches: Image
@@ -74,13 +74,13 @@ class Lessons:
 
 
 def fit_cascade(
-    form: Form, mean: Complexes, lessons: Lessons, random: np.random.Generator, progress: Progress
+    form: Form, mean: Complexes, samples: TrainingSet, random: np.random.Generator, progress: Progress
 ) -> Cascade:
-    shapes, stages = lessons.starts, []
+    shapes, stages = samples.starts, []
     for stage, reach in enumerate(np.geomspace(FIRST_REACH, LAST_REACH, STAGES)):
         probes = Probes.draw(mean, reach, random)
-        pixels = probes.read(lessons.patches, lessons.patch_of, shapes, mean)
-        ferns, steps = fit_ferns(pixels, form.step(shapes, lessons.targets), FERNS_PER_STAGE, random)
+        pixels = probes.read(samples.patches, samples.patch_of, shapes, mean)
+        ferns, steps = fit_ferns(pixels, form.step(shapes, samples.targets), FERNS_PER_STAGE, random)
         shapes = form.moved(shapes, steps)
         stages.append((probes, ferns))
         progress("Fitting the cascade", stage + 1, STAGES)

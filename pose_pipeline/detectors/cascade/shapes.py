@@ -4,17 +4,12 @@ A box is a centre and a gain: it puts the mean shape, whose diameter is 1, at `c
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from pose_pipeline.algorithms.body.ellipses import ellipses_of, points_of
-from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.arrays import Floats
 from pose_pipeline.detectors.crops.views import Complexes, as_complex, as_pairs
-
-ALIGNMENT_ROUNDS = 5
-SYMMETRY_TOLERANCE = 0.02
-"""Mean distance, in diameters, between a shape and its mirror image for it to count as symmetric."""
 
 
 def to_complex(points: Floats) -> Complexes:
@@ -28,49 +23,14 @@ def fit_boxes(mean: Complexes, shapes: Complexes) -> tuple[Complexes, Complexes]
     count = known.sum(axis=1, keepdims=True, dtype=np.float32).clip(1)
     source_centre, target_centre = (values.sum(axis=1, keepdims=True) / count for values in (source, target))
     source = (source - source_centre) * known
-    gain = (source.conj() * target).sum(axis=1, keepdims=True) / (abs(source) ** 2).sum(axis=1, keepdims=True).clip(
-        1e-9
-    )
+    spread = (abs(source) ** 2).sum(axis=1, keepdims=True).clip(1e-9)
+    gain = (source.conj() * target).sum(axis=1, keepdims=True) / spread
     return target_centre - gain * source_centre, gain
-
-
-def mean_shape(shapes: Complexes) -> Complexes:
-    """(K,) the Procrustes mean of shapes that may lack points, turned as they are on average."""
-    mean = shapes[np.isfinite(shapes).sum(axis=1).argmax()]
-    for _ in range(ALIGNMENT_ROUNDS):
-        centre, gain = fit_boxes(mean, shapes)
-        fitted = gain[:, 0] != 0
-        aligned = (shapes - centre)[fitted] / gain[fitted]
-        with np.errstate(invalid="ignore"):
-            mean = np.nansum(aligned, axis=0) / np.isfinite(aligned).sum(axis=0)
-        mean = mean * np.exp(1j * np.angle(np.sum(gain[fitted] / abs(gain[fitted]))))
-        mean -= complex(*((np.nanmin(part) + np.nanmax(part)) / 2 for part in (mean.real, mean.imag)))
-        mean /= 2 * np.nanmax(abs(mean))
-    return mean.astype(np.complex64)
-
-
-def mirror_order(mean: Complexes) -> Ints | None:
-    """The order of points that turns an upright shape into its mirror image; None if it is not symmetric."""
-    from scipy.optimize import linear_sum_assignment
-
-    centred = mean - mean.mean()
-    order = linear_sum_assignment(abs(centred[:, None] + centred.conj()) ** 2)[1]
-    image = -centred[order].conj()
-    centre, gain = fit_boxes(image, mean[None])
-    return order if abs(centre + gain * image - mean).mean() < SYMMETRY_TOLERANCE else None
-
-
-class Form(Protocol):
-    """What the regression predicts: a step from (N, K) shapes to better ones, in each shape's own frame."""
-
-    def step(self, shapes: Complexes, targets: Complexes) -> Floats: ...
-
-    def moved(self, shapes: Complexes, steps: Floats) -> Complexes: ...
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """All points move at once, along the main ways in which they vary."""
+    """A step moves all points at once, along the principal components of their variation."""
 
     mean: Complexes
     basis: Floats
@@ -106,3 +66,7 @@ class Ellipses:
     @staticmethod
     def _axis(ellipses: Floats) -> Complexes:
         return 2 ** ellipses[:, 3] * np.exp(1j * ellipses[:, 2])
+
+
+Form = Landmarks | Ellipses
+"""Turns two sets of (N, K) shapes into the `step` between them, which the regression predicts, and applies it."""

@@ -1,4 +1,4 @@
-"""`train --method cascade`."""
+"""Training a cascade, for `train --method cascade`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,9 +12,9 @@ from pose_pipeline.core.labelled import LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.detectors.cascade.box_training import fit_box_detector
 from pose_pipeline.detectors.cascade.detector import CascadeDetector
-from pose_pipeline.detectors.cascade.labels import Subjects
+from pose_pipeline.detectors.cascade.labels import LabelledShapes
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
-from pose_pipeline.detectors.cascade.regression import Lessons, fit_cascade
+from pose_pipeline.detectors.cascade.regression import TrainingSet, fit_cascade
 from pose_pipeline.detectors.cascade.shapes import Ellipses, Form, Landmarks, fit_boxes
 from pose_pipeline.detectors.crops.views import as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
@@ -24,7 +24,7 @@ STARTS_PER_PATCH = 5
 STRETCH = 0.02
 SHAPE_COMPONENTS = 48
 START_SHIFT, START_ZOOM, START_TURN = 0.08, 0.18, 0.25
-"""How far the detector's boxes are from the truth: in diameters, in natural logarithm of size, and in radians."""
+"""The standard deviations of a detected box's error: in diameters, in natural log of size, and in radians."""
 
 
 def as_ellipses(labelled: LabelledSet, names: Sequence[str]) -> LabelledSet:
@@ -42,19 +42,18 @@ def train(
 ) -> ModelFile:
     """A model of ellipses if the labels come from `as_ellipses`, and of landmarks otherwise."""
     random = np.random.default_rng(0)
-    subjects = Subjects.of(labelled)
+    subjects = LabelledShapes.of(labelled)
     boxes = fit_box_detector(subjects, negatives, random, progress)
-    lessons = _lessons(subjects, random)
-    form = Ellipses() if is_ellipse(labelled.skeleton) else _landmarks(subjects, lessons)
-    cascade = fit_cascade(form, subjects.mean, lessons, random, progress)
+    samples = _training_set(subjects, random)
+    form = Ellipses() if is_ellipse(labelled.skeleton) else _landmarks(subjects, samples)
+    cascade = fit_cascade(form, subjects.mean, samples, random, progress)
     return CascadeDetector(labelled.skeleton, boxes, cascade).to_file()
 
 
-def _lessons(subjects: Subjects, random: np.random.Generator) -> Lessons:
+def _training_set(subjects: LabelledShapes, random: np.random.Generator) -> TrainingSet:
     """Starts are placed as the box detector would place them. Half have the mean shape, and half another subject's."""
-    cuts = [
-        (patch(picture, view), shape) for picture, view, shape in subjects.views(PATCHES, SUBJECT_PX, STRETCH, random)
-    ]
+    views = subjects.views(PATCHES, SUBJECT_PX, STRETCH, random)
+    cuts = [(patch(picture, view), shape) for picture, view, shape in views]
     patches, shapes = (np.array(column) for column in zip(*cuts, strict=True))
     patch_of = np.repeat(np.arange(PATCHES), STARTS_PER_PATCH)
     targets = shapes[patch_of].astype(np.complex64)
@@ -66,11 +65,11 @@ def _lessons(subjects: Subjects, random: np.random.Generator) -> Lessons:
     centre = centre + np.abs(gain) * START_SHIFT * (x + 1j * y)
     gain = np.abs(gain) if subjects.directions == 1 else gain * np.exp(1j * START_TURN * turn)
     starts = (centre + gain * np.exp(START_ZOOM * zoom) * starts).astype(np.complex64)
-    return Lessons(patches, patch_of, starts + PATCH_CENTRE, targets + PATCH_CENTRE)
+    return TrainingSet(patches, patch_of, starts + PATCH_CENTRE, targets + PATCH_CENTRE)
 
 
-def _landmarks(subjects: Subjects, lessons: Lessons) -> Form:
-    offsets = (lessons.targets - lessons.starts) / fit_boxes(subjects.mean, lessons.starts)[1]
+def _landmarks(subjects: LabelledShapes, samples: TrainingSet) -> Form:
+    offsets = (samples.targets - samples.starts) / fit_boxes(subjects.mean, samples.starts)[1]
     flat = as_pairs(offsets).reshape(len(offsets), -1).astype(float)
     components = np.linalg.eigh(flat.T @ flat).eigenvectors.T[::-1]
     return Landmarks(subjects.mean, components[:SHAPE_COMPONENTS].astype(np.float32))

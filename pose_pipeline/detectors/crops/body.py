@@ -1,4 +1,4 @@
-"""What the labels say of the subject: its usual shape and size, whether it turns, and so how to frame it."""
+"""The subject's mean shape, size and freedom to turn, measured from the labels. They decide how it is cropped."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,15 +16,15 @@ CLOSE_UP_MARGIN_PX = 14
 MOST_MAGNIFIED = 2.5
 FINDER_LENGTH_PX = 56
 SHORTEST_LENGTH_PX = 24
-UNKNOWN_LENGTH_PX = 96  # of a subject with a single keypoint
-POSTURE_SPREAD = 0.12  # how much the log of a subject's apparent size varies by posture alone
+UNKNOWN_LENGTH_PX = 96  # This length is assumed for a subject with a single keypoint.
+POSTURE_SPREAD = 0.12  # Posture alone gives the log of a subject's apparent size this standard deviation.
 UPRIGHT_WITHIN = np.radians(45)
 UPRIGHT_SHARE = 0.88
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a subject is. `gain` turns and scales the usual subject onto this one."""
+    """A subject's position, heading and size. `gain` rotates and scales the mean shape on to this subject."""
 
     centre: complex
     gain: complex = 1
@@ -43,7 +43,7 @@ class Body:
     resizes: float = 1.0
     """The share, in logs, of a change in apparent size that is taken as a change of scale and not of posture."""
     size_range: tuple[float, float] = (1.0, 1.0)
-    """The scales seen in the labels."""
+    """The smallest and largest scale in the labels, relative to the mean shape."""
     close_up: Shape = (0, 0)
     close_up_centre: complex = 0
     """Where the subject's centre lies in a close-up."""
@@ -52,7 +52,7 @@ class Body:
 
     @property
     def finest_step_px(self) -> float:
-        """No close-up has a use for finer detail than this."""
+        """The image pixels per close-up pixel for the smallest subject. No close-up needs finer detail."""
         return self.step_px * self.size_range[0]
 
     @property
@@ -85,12 +85,12 @@ class Body:
         if self.turns:
             gain = scale * np.exp(1j * np.angle(weights @ (pose * shape.conj())))
             return Placement(complex(middle - gain * usual_middle), complex(gain))
-        if weights @ (pose.real * shape.real) < 0:  # it faces the other way
+        if weights @ (pose.real * shape.real) < 0:  # The subject faces the other way.
             usual_middle = -usual_middle.conjugate()
         return Placement(complex(middle - scale * usual_middle), complex(scale))
 
     def plausible(self, placement: Placement) -> Placement:
-        """With its scale held near those of the labels, so that a look that goes astray cannot shrink to a point."""
+        """Clamp the scale near those in the labels, so that a failing estimate cannot shrink to a point."""
         scale = abs(placement.gain)
         held = min(max(scale, self.size_range[0] / 1.5), self.size_range[1] * 1.5)
         return Placement(placement.centre, placement.gain * held / scale)
@@ -172,17 +172,17 @@ def _with_mean_shape(poses: Complexes, body: Body) -> Body:
     steadiness = seen / (variance + (0.05 * body.length_px) ** 2)
     steadiness /= steadiness.sum()
     shape = (shape - steadiness @ shape) * (seen > 0)
-    if body.turns:  # along its long axis, the close-up is smallest
+    if body.turns:  # The close-up is smallest if it lies along the subject's long axis.
         shape = shape * np.exp(-0.5j * np.angle(seen @ shape**2))
     return replace(body, shape=shape, steadiness=steadiness)
 
 
 def _with_close_up(poses: Complexes, body: Body) -> Body:
-    """Frame nearly every labelled keypoint, in whole cells of the backbone's coarsest stage."""
+    """Size the close-up to hold nearly every labelled keypoint, in whole cells of the backbone's coarsest stage."""
     aligned = as_pairs(body.aligned(poses))
     low = np.quantile(np.nanmin(aligned, axis=1), 0.02, axis=0)
     high = np.quantile(np.nanmax(aligned, axis=1), 0.98, axis=0)
-    if body.turns:  # it bends to either side
+    if body.turns:  # The subject can bend to either side.
         high[1] = max(high[1], -low[1])
         low[1] = -high[1]
     sides = np.ceil((high - low + 2 * CLOSE_UP_MARGIN_PX) / 16) * 16

@@ -11,9 +11,9 @@ from pose_pipeline.core.arrays import Floats, Image
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
 Shape = tuple[int, int]
-"""Height and width."""
+"""A height and a width, in pixels."""
 
-OUTSIDE_GREY = 114  # ImageNet's mean, which is also what the backbone pads with
+OUTSIDE_GREY = 114  # This is ImageNet's mean grey level, which the backbone pads with too.
 
 
 def as_complex(points: Floats) -> Complexes:
@@ -36,13 +36,11 @@ class View:
         return self.origin + self.step * points + self.skew * np.conj(points)
 
     def to_crop(self, points: Any) -> Any:
-        offsets = points - self.origin
-        return (self.step.conjugate() * offsets - self.skew * np.conj(offsets)) / (
-            abs(self.step) ** 2 - abs(self.skew) ** 2
-        )
+        offsets, determinant = points - self.origin, abs(self.step) ** 2 - abs(self.skew) ** 2
+        return (self.step.conjugate() * offsets - self.skew * np.conj(offsets)) / determinant
 
     def mirrored(self) -> "View":
-        """The view that shows of an image what this one shows of its mirror image about x = 0."""
+        """Return the view of an image that gives the crop that this view gives of its mirror image about x = 0."""
         return View(-self.origin.conjugate(), -self.skew.conjugate(), -self.step.conjugate())
 
 
@@ -58,7 +56,7 @@ class Picture:
 
     @classmethod
     def in_own_colours(cls, image: Image) -> "Picture":
-        """Grey if the image is, but for the faint tints that compression leaves."""
+        """Keep the image's colours, unless it is grey apart from the faint tints that compression leaves."""
         return cls(image, image.ndim == 2 or bool(np.ptp(image[::4, ::4], axis=2).max() < 16))
 
     def crop(self, view: View, shape: Shape, channels: int) -> Image:
@@ -68,7 +66,7 @@ class Picture:
         return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], channels, axis=2)
 
     def warped(self, view: View, shape: Shape, halvings: int, border: int) -> Image:
-        """What the view shows of the image halved so often. `border` is OpenCV's rule for what lies outside."""
+        """Sample the view from the image after that many `halvings`. `border` is OpenCV's border mode."""
         matrix = as_pairs(np.array([view.step + view.skew, 1j * (view.step - view.skew), view.origin], complex)).T
         flags, outside = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, [OUTSIDE_GREY] * 3
         pixels = cv2.warpAffine(self.halved(halvings), matrix / 2**halvings, shape[::-1], None, flags, border, outside)

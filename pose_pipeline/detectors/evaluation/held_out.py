@@ -1,9 +1,8 @@
-"""Keeping some labelled images from a trainer, and measuring a detector on them."""
+"""Holding some labelled images out of training, and measuring a detector on them."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,14 +13,13 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.progress import Progress, silent
+from pose_pipeline.core.threads import Item
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.detectors.subjects import subjects_in
 
 RUNS = 3
 MOST_MEASURED = 100
 SURE_SCORE = 0.5
-
-Item = TypeVar("Item")
 
 
 def split(labelled: LabelledSet, share: float) -> tuple[LabelledSet, tuple[LabelledImage, ...]]:
@@ -43,45 +41,43 @@ def split(labelled: LabelledSet, share: float) -> tuple[LabelledSet, tuple[Label
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """What a detector made of one labelled subject."""
+class Comparison:
+    """A labelled subject's (K, 2) points, and those of the detected pose matched to it, or NaN if there is none."""
 
     image: LabelledImage
     truth: Floats
-    """(K, 2)"""
     found: Floats
-    """(K, 2) the pose matched to it; NaN where there is none."""
 
     @property
     def errors_px(self) -> Floats:
         return distances(self.found, self.truth)
 
     @property
-    def badness(self) -> float:
+    def penalised_error_px(self) -> float:
         """The mean error in pixels, where a missed keypoint counts as half the subject's size."""
         errors = np.nan_to_num(self.errors_px, nan=max(float(subject_size(self.truth)) / 2, 1))
         return float(errors[np.isfinite(self.truth[:, 0])].mean())
 
 
-def measure(detector: Detector, images: Sequence[LabelledImage], progress: Progress = silent) -> list[Attempt]:
-    """An attempt for each subject in up to 100 of the `images`.
+def measure(detector: Detector, images: Sequence[LabelledImage], progress: Progress = silent) -> list[Comparison]:
+    """Compare the detector with each labelled subject in up to 100 of the `images`.
 
     Labels are matched with the detector's sure subjects, or with as many of its best as there are labels.
     """
-    attempts, images = [], _spread(images, MOST_MEASURED)
+    comparisons, images = [], _spread(images, MOST_MEASURED)
     for done, image in enumerate(images, 1):
         truth, found = Candidates.of(image.poses), subjects_in(detector, image.load())
         found = found[(found.score >= SURE_SCORE) | (found.rank < len(truth))]
         matched = take(found.points, match_nearest(found, truth))
-        attempts += [Attempt(image, *pair) for pair in zip(truth.points, matched, strict=True)]
+        comparisons += [Comparison(image, *pair) for pair in zip(truth.points, matched, strict=True)]
         progress("Measuring", done, len(images))
-    return attempts
+    return comparisons
 
 
-def error_table(attempts: Sequence[Attempt], keypoints: Sequence[str]) -> tuple[list[str], list[list[object]]]:
+def error_table(comparisons: Sequence[Comparison], keypoints: Sequence[str]) -> tuple[list[str], list[list[object]]]:
     """The header, and a row for each keypoint and one for all. Errors are of the labelled points that were found."""
-    errors = np.array([attempt.errors_px for attempt in attempts], float)
-    labelled = np.array([np.isfinite(attempt.truth[:, 0]) for attempt in attempts])
+    errors = np.array([comparison.errors_px for comparison in comparisons], float)
+    labelled = np.array([np.isfinite(comparison.truth[:, 0]) for comparison in comparisons])
     rows: list[list[object]] = []
     for name, error, known in [*zip(keypoints, errors.T, labelled.T, strict=True), ("(all)", errors, labelled)]:
         found = error[np.isfinite(error)]

@@ -15,17 +15,17 @@ from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.detectors.hog.model import HogModel
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.subjects import leaders
+from pose_pipeline.detectors.subjects import subject_leaders
 from pose_pipeline.detectors.tree import Poses, ScoreMaps, extremities, n_best, with_dummy_pose
-from pose_pipeline.detectors.tree.nbest import distinct_subjects, held_at
+from pose_pipeline.detectors.tree.nbest import around_subject, distinct_subjects
 
 CANDIDATES = 100
 DUMMY_WEIGHT = 0.0064
-"""Per cell²: the paper's 1e-4 per pixel², at its cells of 8 px."""
+"""ESIP's dummy pays this per cell² by which it misses the flow: the paper's 1e-4 per px², at cells of 8 px."""
 
-# In units of the SVM's score, which has clutter below -1 and its training subjects above 1.
+# These are in units of the SVM's score, which is below -1 for clutter and above 1 for training subjects.
 SUBJECT_SPREAD = 0.1
-"""The rise in score that makes a subject e times as likely."""
+"""This rise in score multiplies the odds of a subject by e."""
 LIMB_SPREAD = 0.5
 """The fall in score from a subject's best pose that divides a candidate's weight by e."""
 SUBJECT_MARGIN = 0.3
@@ -35,7 +35,7 @@ LEVEL_MARGIN = 0.5
 """A level gives no candidates if its best pose is this far below the image's best."""
 
 SAME_PLACE_CELLS = 2.5
-SHARED_PARTS = 0.4
+SHARED_PARTS = 0.4  # Two poses are of one subject if this share of their parts lie within `SAME_PLACE_CELLS`.
 MOST_SUBJECTS = 16
 FRAME_SIDE_IN_SUBJECTS = (4.2, 8.5)
 """Frames are resized until their shorter side is between these multiples of the smallest subject sought."""
@@ -50,17 +50,17 @@ def load(model: ModelFile, options: DetectorOptions) -> "PartDetector":
 
 @dataclass(frozen=True)
 class Survey:
-    """What the filters and one upward pass say of an image."""
+    """An image's score maps, and the subjects that one upward pass finds in them."""
 
     levels: Sequence[ScoreMaps]
     level_best: Floats
-    """The best score on each level; -inf where it is of no interest."""
+    """The best score on each level, or -inf if the level is too weak to give candidates."""
     subjects: Poses
     """The best pose of each subject, best first. The image's best pose is always there."""
 
 
 class PartDetector:
-    """A candidate's weight is the belief in its subject, lessened as it scores below that subject's best pose."""
+    """A candidate's score is its subject's probability, lowered as it scores below that subject's best pose."""
 
     def __init__(self, model: HogModel, options: DetectorOptions) -> None:
         self.model, self.options, self.skeleton = model, options, model.skeleton
@@ -72,7 +72,7 @@ class PartDetector:
     def subjects(self, image: Image) -> Candidates:
         """One pose for each subject, down to the faintest; the caller keeps those that it believes."""
         found = self.survey(image, still=True, margin=FAINT_SUBJECT_MARGIN).subjects
-        return self._weighed(found) if len(found) else Candidates.empty(len(self.skeleton))
+        return self._scored(found) if len(found) else Candidates.empty(len(self.skeleton))
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         threads = self.options.threads
@@ -86,7 +86,7 @@ class PartDetector:
         )
 
     def survey(self, image: Image, still: bool = False, margin: float = SUBJECT_MARGIN) -> Survey:
-        """The costly first half of detection. It serves any number of calls of `candidates`."""
+        """Run the costly first half of detection. Its result serves any number of calls of `candidates`."""
         model = self.model
         levels = [model.score_maps(*level) for level in model.features(image, *self._scales(image, still))]
         level_best = np.full(len(levels), -np.inf)
@@ -117,7 +117,7 @@ class PartDetector:
                 refine = partial(with_dummy_pose, model.tree, self._extremities, flow=flow, weight=DUMMY_WEIGHT)
                 levels = (refine(maps, next_maps[maps.cell_px]) for maps in levels)
             poses = n_best(model.tree, levels, count, parts=model.keypoint_parts)
-            return replace(poses, score=poses.score - poses.score[0] + best)  # the dummy's score is no evidence
+            return replace(poses, score=poses.score - poses.score[0] + best)  # Leave out the dummy's score.
 
         others = now.subjects[1:count]
         weights = self._subject_weight(others.score)
@@ -130,13 +130,13 @@ class PartDetector:
                 groups.append(others[[other]])
                 continue
             maps = now.levels[level_cell_px.index(others.cell_px[other])]
-            alone = held_at(model.tree, maps, others.points[other], margin_cells=8, root_cells=2)
+            alone = around_subject(model.tree, maps, others.points[other], margin_cells=8, root_cells=2)
             groups.append(search([alone], share, others.score[other]))
-        return self._weighed(Poses.best_first(groups))[:count]
+        return self._scored(Poses.best_first(groups))[:count]
 
-    def _weighed(self, poses: Poses) -> Candidates:
+    def _scored(self, poses: Poses) -> Candidates:
         points = poses.points[:, list(self.model.keypoint_parts)]
-        leader = leaders(poses.points, SAME_PLACE_CELLS * poses.cell_px, SHARED_PARTS)
+        leader = subject_leaders(poses.points, SAME_PLACE_CELLS * poses.cell_px, SHARED_PARTS)
         belief = self._subject_weight(poses.score[leader])
         weight = belief * np.exp((poses.score - poses.score[leader]) / LIMB_SPREAD)
         once = np.sort(np.unique(points.reshape(len(points), -1), axis=0, return_index=True)[1])

@@ -11,7 +11,7 @@ from pose_pipeline.core.arrays import Floats
 
 _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
 TILE = len(_POINTS) + 1
-_TILES_AT_ONCE = 96  # so that the products stay in the processor's cache
+_TILES_AT_ONCE = 96  # With this many, the products stay in the processor's cache.
 
 
 class FilterBank:

@@ -22,7 +22,7 @@ class HogModel:
     """The part at each keypoint. The other parts lie along the bones."""
     tree: PartTree
     filters: Floats
-    """(P, T, F, F, 32)."""
+    """(P, T, F, F, 32) a filter for each type of each part."""
     bias: float
     cell_px: int
     """The side of a HOG cell, in pixels of the resized image."""
@@ -34,10 +34,8 @@ class HogModel:
 
     def __post_init__(self) -> None:
         size = self.filters.shape[2]
-        if (
-            self.filters.shape != (len(self.tree), self.tree.type_count, size, size, descriptor.CHANNELS)
-            or size >= TILE
-        ):
+        expected = len(self.tree), self.tree.type_count, size, size, descriptor.CHANNELS
+        if self.filters.shape != expected or size >= TILE:
             raise ValueError(f"filters of the shape {self.filters.shape} do not fit")
         if not (np.isfinite(self.filters).all() and np.isfinite([self.bias, self.threshold]).all()):
             raise ValueError("a weight is not a number")

@@ -25,7 +25,7 @@ _SIDE_BY_PARENTS = {
 }
 
 _ABOVE_CLUTTER = 0.2
-"""The stored threshold lets a quarter of images without people through. This much higher, few pass."""
+"""This is added to the stored threshold, which alone finds people in a quarter of the images without any."""
 
 
 def load(path: Path, options: DetectorOptions) -> PartDetector:

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.detectors.learned.head import Weights
 from pose_pipeline.detectors.networks.runtime import open_session
 
 WEIGHTS_FILE = "model.safetensors"
@@ -21,14 +22,12 @@ IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 # Weights keep 7 bits: processors without VNNI add pairs of products in 16 bits, which 8 would overflow.
 LARGEST_WEIGHT = 63
 
-Weights = dict[str, Floats]
-
 
 def fetch_weights(name: str) -> Weights:
     """The weights of a ResNet in timm's layout, from a local folder or from Hugging Face."""
     try:
         path = Path(name, WEIGHTS_FILE) if Path(name).is_dir() else hf_hub_download(name, WEIGHTS_FILE)
-    except Exception as error:  # the hub's client lets its HTTP library's own errors through
+    except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         raise UserError(
             f"{name}: the backbone is not a folder here, and could not be downloaded ({type(error).__name__}). Check "
             f"the name and the connection; or fetch https://huggingface.co/{name}/resolve/main/{WEIGHTS_FILE} on "
@@ -38,10 +37,8 @@ def fetch_weights(name: str) -> Weights:
         weights = load_file(path)
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path}: cannot be read as a backbone ({error})") from error
-    if (
-        not {"conv1.weight", f"layer{STAGES}.0.downsample.0.weight"} <= set(weights)
-        or "layer1.0.conv3.weight" in weights
-    ):
+    has_stages = {"conv1.weight", f"layer{STAGES}.0.downsample.0.weight"} <= set(weights)
+    if not has_stages or "layer1.0.conv3.weight" in weights:
         raise UserError(f"{name}: the backbone must be a ResNet-18 or ResNet-34 in timm's layout")
     return {key: value.astype(np.float32) for key, value in weights.items()}
 
@@ -55,7 +52,7 @@ def quantised_backbone(weights: Weights, samples: list[NDArray[np.uint8]]) -> by
     exact = ResNetGraph(weights, channels, None)
     session = open_session(exact.serialised(exact.activations, TensorProto.FLOAT), threads=1)
     extremes = [[(found.min(), found.max()) for found in session.run(None, {"image": batch})] for batch in samples]
-    # The mean of the batches' extremes gives up rare outliers for finer steps.
+    # Averaging the batches' extremes clips rare outliers, and so gives finer quantisation steps.
     rounded = ResNetGraph(weights, channels, dict(zip(exact.activations, np.mean(extremes, axis=0), strict=True)))
     outputs = [rounded.node("Transpose", [f"{stage}.q"], perm=[0, 2, 3, 1]) for stage in rounded.stages]
     return rounded.serialised(outputs, TensorProto.UINT8)
@@ -73,14 +70,14 @@ class ResNetGraph:
         self.steps: dict[str, float] = {}
 
         pixels = self.node("Transpose", ["image"], perm=[0, 3, 1, 2])
-        flowing = self.dequantised(pixels, 1.0, round(float(IMAGENET_MEAN.mean())))
-        flowing = self.activation("stem", self.node("Relu", [self.convolution(flowing, "conv1", "bn1", stride=2)]))
-        flowing = self.node("MaxPool", [flowing], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-        flowing = self.activation("pool", flowing, like="stem")
+        tensor = self.dequantised(pixels, 1.0, round(float(IMAGENET_MEAN.mean())))
+        tensor = self.activation("stem", self.node("Relu", [self.convolution(tensor, "conv1", "bn1", stride=2)]))
+        tensor = self.node("MaxPool", [tensor], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        tensor = self.activation("pool", tensor, like="stem")
         for stage in range(1, STAGES + 1):
             blocks = sum(key.startswith(f"layer{stage}.") and key.endswith("conv1.weight") for key in weights)
             for block in range(blocks):
-                flowing = self.block(flowing, f"layer{stage}.{block}")
+                tensor = self.block(tensor, f"layer{stage}.{block}")
             self.stages.append(self.activations[-1])
 
     def block(self, source: str, name: str) -> str:

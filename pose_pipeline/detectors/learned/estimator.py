@@ -1,4 +1,4 @@
-"""Looking closely at each place where a subject may be."""
+"""Estimating a subject's pose from a close-up at each of the finder's peaks."""
 
 import math
 from collections.abc import Iterable
@@ -10,27 +10,27 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.detectors.crops.body import Body, Placement
 from pose_pipeline.detectors.crops.views import Complexes, Picture, View, as_complex
-from pose_pipeline.detectors.learned.finder import Finder, Hint
-from pose_pipeline.detectors.learned.head import Pass
+from pose_pipeline.detectors.learned.finder import Finder, Peak
+from pose_pipeline.detectors.learned.head import ForwardPass
 from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, log_probabilities
 from pose_pipeline.detectors.learned.model import LearnedModel
 from pose_pipeline.detectors.networks.heatmaps import centre_of_mass, highest_cells
 from pose_pipeline.detectors.networks.runtime import open_session
 
 PEAK_RADIUS_CELLS = 2
-FAINTEST_HINT = 0.05
-EVEN_HINT = 0.35  # a hint of this strength speaks neither for a subject nor against
-FAINTEST_BELIEF = 0.25
+MIN_PEAK = 0.05
+NEUTRAL_PEAK = 0.35  # A peak of this strength is no evidence for or against a subject.
+MIN_BELIEF = 0.25  # An estimate that is less likely than this to be a subject is dropped.
 SURE_PRESENCE = 0.7
 MOST_SUBJECTS = 100
-MOST_FALSE_HINTS = 6
-SAME_SUBJECT_LENGTHS = 0.22
-LOOKS_PER_SUBJECT = 3
+MAX_FALSE_PEAKS = 6  # A search stops after this many peaks that turn out to be no subject.
+SAME_SUBJECT_LENGTHS = 0.22  # Centres within this many body lengths are of one subject.
+MAX_REFINEMENTS = 3
 
 
 @dataclass(frozen=True)
-class Look:
-    """What one close-up shows."""
+class Estimate:
+    """The pose estimated from one close-up."""
 
     view: View
     scores: Floats
@@ -43,20 +43,20 @@ class Look:
     presence: float
     """The close-up's probability that a subject is framed in it."""
     support: float
-    """The strength of the finder's last hint at this subject."""
+    """The strength of the finder's latest peak at this subject."""
 
     @cached_property
     def belief(self) -> float:
-        """That it is a subject, by both heads. They err on different things, and the close-up is the more cocksure."""
-        from_afar = _log_odds(max(self.support, FAINTEST_HINT)) - _log_odds(EVEN_HINT)
+        """The probability of a subject, from both heads. The close-up's log odds are halved, as it is overconfident."""
+        from_afar = _log_odds(max(self.support, MIN_PEAK)) - _log_odds(NEUTRAL_PEAK)
         return 1 / (1 + math.exp(-from_afar - _log_odds(self.presence) / 2))
 
     @cached_property
-    def merit(self) -> float:
+    def quality(self) -> float:
         return self.belief * float(self.confidence.mean())
 
 
-class Looker:
+class Estimator:
     def __init__(self, model: LearnedModel, body: Body) -> None:
         self.model, self.body = model, body
         self._backbone = open_session(model.backbone, threads=1)
@@ -67,62 +67,63 @@ class Looker:
         picture.forget_finer_than(self.body.finest_step_px)
         return picture
 
-    def hints(self, picture: Picture) -> list[Hint]:
-        return self._finder.hints(picture, FAINTEST_HINT)[:MOST_SUBJECTS]
+    def peaks(self, picture: Picture) -> list[Peak]:
+        return self._finder.peaks(picture, MIN_PEAK)[:MOST_SUBJECTS]
 
-    def supported(self, look: Look, hints: list[Hint]) -> Look:
-        """The look, with the strongest of the `hints` that are at its subject."""
-        near = (hint.strength for hint in hints if self.same(look.placement, hint.placement))
-        return replace(look, support=max(near, default=0))
+    def supported(self, estimate: Estimate, peaks: list[Peak]) -> Estimate:
+        """Return the estimate with its `support` set to the strongest of the `peaks` at its subject."""
+        near = (peak.strength for peak in peaks if self.same(estimate.placement, peak.placement))
+        return replace(estimate, support=max(near, default=0))
 
-    def search(self, picture: Picture, hints: list[Hint], known: Iterable[Look] = ()) -> list[Look]:
-        """The `known` subjects and any more at the `hints`, best first. A better look replaces a known one."""
-        looks, false_hints = self.distinct(known), 0
-        for hint in hints:
-            place = hint.placement
-            if any(self._explains(look, place) for look in looks):
+    def search(self, picture: Picture, peaks: list[Peak], known: Iterable[Estimate] = ()) -> list[Estimate]:
+        """Return the `known` subjects and any more at the `peaks`, best first. A better estimate replaces another."""
+        estimates, false_peaks = self.distinct(known), 0
+        for peak in peaks:
+            place = peak.placement
+            if any(self._explains(estimate, place) for estimate in estimates):
                 continue
-            look = self.settle(picture, place, hint.strength, at_least=2)
-            if self.body.turns and look.presence < SURE_PRESENCE:  # from afar, head and tail look alike
-                turned = self.settle(picture, Placement(place.centre, -place.gain), hint.strength, at_least=2)
-                look = max(look, turned, key=lambda look: look.merit)
-            looks = self.distinct([*looks, look])
-            false_hints += look.belief < FAINTEST_BELIEF
-            if false_hints == MOST_FALSE_HINTS:
+            estimate = self.refine(picture, place, peak.strength, at_least=2)
+            if self.body.turns and estimate.presence < SURE_PRESENCE:  # The finder can confuse head and tail.
+                turned = self.refine(picture, Placement(place.centre, -place.gain), peak.strength, at_least=2)
+                estimate = max(estimate, turned, key=lambda estimate: estimate.quality)
+            estimates = self.distinct([*estimates, estimate])
+            false_peaks += estimate.belief < MIN_BELIEF
+            if false_peaks == MAX_FALSE_PEAKS:
                 break
-        return looks
+        return estimates
 
-    def settle(self, picture: Picture, placement: Placement, support: float, at_least: int = 1) -> Look:
-        """Look at `placement`, and again where that shows the subject to be, until the subject is well framed."""
-        for done in range(1, LOOKS_PER_SUBJECT + 1):
-            look = self._look(picture, placement, support)
-            turned_or_scaled = abs(np.log(look.placement.gain / placement.gain))
-            framed = self.body.apart(look.placement, placement) < 0.07 and turned_or_scaled < 0.25
-            if (framed and done >= at_least) or look.belief < FAINTEST_BELIEF / 5:
+    def refine(self, picture: Picture, placement: Placement, support: float, at_least: int = 1) -> Estimate:
+        """Estimate the pose at `placement`, and crop again around the result until the subject is well framed."""
+        for done in range(1, MAX_REFINEMENTS + 1):
+            estimate = self._estimate(picture, placement, support)
+            turned_or_scaled = abs(np.log(estimate.placement.gain / placement.gain))
+            framed = self.body.apart(estimate.placement, placement) < 0.07 and turned_or_scaled < 0.25
+            if (framed and done >= at_least) or estimate.belief < MIN_BELIEF / 5:
                 break
-            placement = look.placement
-        return look
+            placement = estimate.placement
+        return estimate
 
-    def distinct(self, looks: Iterable[Look]) -> list[Look]:
-        """The best look at each subject, best first, without those that show none."""
-        kept: list[Look] = []
-        for look in sorted(looks, key=lambda look: -look.merit):
-            if look.belief >= FAINTEST_BELIEF and not any(self.same(look.placement, other.placement) for other in kept):
-                kept.append(look)
+    def distinct(self, estimates: Iterable[Estimate]) -> list[Estimate]:
+        """Keep the best estimate of each subject, best first, and drop those that show no subject."""
+        kept: list[Estimate] = []
+        for estimate in sorted(estimates, key=lambda estimate: -estimate.quality):
+            duplicates = (self.same(estimate.placement, other.placement) for other in kept)
+            if estimate.belief >= MIN_BELIEF and not any(duplicates):
+                kept.append(estimate)
         return kept
 
     def same(self, one: Placement, other: Placement) -> bool:
         return self.body.apart(one, other) < SAME_SUBJECT_LENGTHS
 
-    def _explains(self, look: Look, hinted: Placement) -> bool:
-        same_heading = (look.placement.gain / hinted.gain).real > 0
-        return look.presence > SURE_PRESENCE and same_heading and self.same(look.placement, hinted)
+    def _explains(self, estimate: Estimate, peak: Placement) -> bool:
+        same_heading = (estimate.placement.gain / peak.gain).real > 0
+        return estimate.presence > SURE_PRESENCE and same_heading and self.same(estimate.placement, peak)
 
-    def _look(self, picture: Picture, placement: Placement, support: float) -> Look:
+    def _estimate(self, picture: Picture, placement: Placement, support: float) -> Estimate:
         view = self.body.view(placement)
         scores = self._scores(picture, view)
         if self.body.symmetric and not self.body.turns:
-            # Seen from the side, limbs hide each other, and a second opinion from the mirror image is worth its time.
+            # Seen from the side, limbs hide each other, so averaging with the mirror image is worth its time.
             mirror = View(view.to_image(self.body.close_up[1] - CLOSE_UP_STRIDE), 0, -view.step)
             second = self._scores(picture, mirror)[[*self.model.skeleton.mirrored, -1], :, ::-1]
             scores = np.logaddexp(scores, second) - math.log(2)
@@ -130,11 +131,12 @@ class Looker:
         cells, mass = centre_of_mass(chances, np.arange(len(scores)), highest_cells(scores), PEAK_RADIUS_CELLS)
         pose, confidence = view.to_image(as_complex(cells[:-1]) * CLOSE_UP_STRIDE), mass[:-1]
         found = self.body.plausible(self.body.place(pose, confidence, before=placement.gain))
-        return Look(view, scores[:-1], pose, confidence, found, float(chances[-1].sum()), support)
+        return Estimate(view, scores[:-1], pose, confidence, found, float(chances[-1].sum()), support)
 
     def _scores(self, picture: Picture, view: View) -> Floats:
         crop = picture.crop(view, self.body.close_up, self.model.channels)
-        return log_probabilities(Pass(self.model.close_up, self._backbone.run(None, {"image": crop[None]})).maps)[0]
+        features = self._backbone.run(None, {"image": crop[None]})
+        return log_probabilities(ForwardPass(self.model.close_up, features).maps)[0]
 
 
 def _log_odds(probability: float) -> float:

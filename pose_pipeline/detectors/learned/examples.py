@@ -1,4 +1,4 @@
-"""An endless supply of varied training crops from a few labelled images."""
+"""Making randomly augmented training crops from a few labelled images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from pose_pipeline.detectors.crops.views import Complexes, Picture, Shape, View
 from pose_pipeline.detectors.learned.finder import Finder
 
 FINDER_CROP = (128, 128)
-EMPTY_SHARE = 0.18
-DECOY_SCENES = 80
-CLEAR_LENGTHS = 0.33  # a close-up this far from every subject's centre frames none
-COVERED_SHARE = 0.2
+EMPTY_SHARE = 0.18  # This share of the close-ups show no subject.
+MINED_SCENES = 80
+CLEAR_LENGTHS = 0.33  # A close-up this many body lengths from every subject's centre counts as empty.
+COVERED_SHARE = 0.2  # This share of the subjects are partly occluded.
 SHIFT_LENGTHS = 0.045
 TURN_RADIANS = 0.18
 LOG_SCALE = 0.09
@@ -34,16 +34,16 @@ class Examples:
         """`mirrored` renames the keypoints in a mirror image; None if mirror images are not to be used."""
         self._scenes, self._body, self._mirrored = list(scenes), body, mirrored
         self.channels = 1 if all(scene.picture.grey for scene in scenes) else 3
-        self._decoys: list[tuple[Scene, Placement]] = []
+        self._negatives: list[tuple[Scene, Placement]] = []
 
     def close_up(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
-        """A close-up, a little off as the finder's will be, and its (K + 1,) keypoints and centre in crop pixels.
+        """Return a close-up, misplaced a little as the finder's are, and its (K + 1,) keypoints and centre.
 
-        Some frame no subject. Their points are all NaN.
+        The points are in crop pixels, and all NaN for a close-up that shows no subject.
         """
         body = self._body
         if rng.random() < EMPTY_SHARE:
-            return _relit(self._without_subject(rng), rng), np.full(len(body.shape) + 1, np.nan, complex)
+            return _augmented(self._without_subject(rng), rng), np.full(len(body.shape) + 1, np.nan, complex)
         picture, poses, flipped = self._pick(rng)
         pose = poses[rng.integers(len(poses))]
         subject = body.place(pose)
@@ -51,18 +51,18 @@ class Examples:
         crop, points = self._cut(picture, view, body.close_up, flipped), view.to_crop(np.append(pose, subject.centre))
         if rng.random() < COVERED_SHARE:
             self._cover(crop, points[:-1], rng)
-        return _relit(crop, rng), points
+        return _augmented(crop, rng), points
 
-    def add_decoys(self, finder: Finder) -> None:
-        """Note where the finder is most tempted by what is no subject, for close-ups to be taken there."""
-        tempting = []
-        for scene in self._scenes[:: len(self._scenes) // DECOY_SCENES + 1]:
+    def mine_hard_negatives(self, finder: Finder) -> None:
+        """Record the finder's strongest false peaks, so that empty close-ups can be taken there."""
+        false_peaks = []
+        for scene in self._scenes[:: len(self._scenes) // MINED_SCENES + 1]:
             subjects = [self._body.place(pose) for pose in scene.poses]
-            for hint in finder.hints(scene.picture, 1e-3)[: len(subjects) + 8]:
-                if all(self._body.apart(hint.placement, subject) > CLEAR_LENGTHS for subject in subjects):
-                    tempting.append((hint.strength, scene, hint.placement))
-        tempting.sort(key=lambda decoy: -decoy[0])
-        self._decoys = [(scene, placement) for _, scene, placement in tempting[: 3 * DECOY_SCENES]]
+            for peak in finder.peaks(scene.picture, 1e-3)[: len(subjects) + 8]:
+                if all(self._body.apart(peak.placement, subject) > CLEAR_LENGTHS for subject in subjects):
+                    false_peaks.append((peak.strength, scene, peak.placement))
+        false_peaks.sort(key=lambda negative: -negative[0])
+        self._negatives = [(scene, placement) for _, scene, placement in false_peaks[: 3 * MINED_SCENES]]
 
     def overview(self, rng: np.random.Generator) -> tuple[Image, Complexes]:
         """A crop at the finder's scale, and the (subjects, 2) centres and gains of its subjects, in its pixels."""
@@ -79,7 +79,7 @@ class Examples:
             origin = _anywhere(picture, flipped, rng) - step * complex(*FINDER_CROP) / 2
         view = View(origin, step)
         truth = [(view.to_crop(subject.centre), subject.gain / gain) for subject in subjects]
-        return _relit(self._cut(picture, view, FINDER_CROP, flipped), rng), np.array(truth, complex).reshape(-1, 2)
+        return _augmented(self._cut(picture, view, FINDER_CROP, flipped), rng), np.array(truth, complex).reshape(-1, 2)
 
     def _pick(self, rng: np.random.Generator) -> tuple[Picture, Complexes, bool]:
         """A picture and its poses. A flipped one is mirrored about x = 0 in the poses, and by `_cut` in the pixels."""
@@ -98,15 +98,15 @@ class Examples:
         return Placement(subject.centre + shift, subject.gain * np.exp(scale * LOG_SCALE + 1j * turn))
 
     def _without_subject(self, rng: np.random.Generator) -> Image:
-        """A close-up of a decoy, of any place, or of a subject that is far off centre or the wrong way round."""
+        """Crop a hard negative, a random place, or a subject that is far off centre or the wrong way round."""
         body = self._body
         while True:
             scene, kind = self._scenes[rng.integers(len(self._scenes))], rng.random()
             turn = np.exp(2j * np.pi * rng.random()) if body.turns else 1
             near = body.place(scene.poses[rng.integers(len(scene.poses))])
-            if kind < 0.35 and self._decoys:
-                scene, decoy = self._decoys[rng.integers(len(self._decoys))]
-                placement = self._jittered(decoy, rng)
+            if kind < 0.35 and self._negatives:
+                scene, negative = self._negatives[rng.integers(len(self._negatives))]
+                placement = self._jittered(negative, rng)
             elif kind < 0.6:
                 placement = Placement(_anywhere(scene.picture, False, rng), near.gain * turn)
             elif kind < 0.8 and body.turns:
@@ -138,8 +138,8 @@ def _anywhere(picture: Picture, flipped: bool, rng: np.random.Generator) -> comp
     return complex(-x if flipped else x, y)
 
 
-def _relit(crop: Image, rng: np.random.Generator) -> Image:
-    """The crop under other light, and sometimes out of focus or noisy."""
+def _augmented(crop: Image, rng: np.random.Generator) -> Image:
+    """Change the crop's gamma, contrast and tint at random, and sometimes add blur or noise."""
     gamma, contrast = np.exp(rng.normal(0, [0.25, 0.2]))
     tint = np.exp(rng.normal(0, 0.08, crop.shape[2]))
     levels = (np.linspace(0, 1, 256)[:, None] ** gamma * contrast * tint + rng.normal(0, 0.05)) * 255

@@ -1,4 +1,4 @@
-"""Where subjects may be, from a small copy of the whole picture."""
+"""The finder, which proposes where subjects are from a small copy of the whole picture."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from onnxruntime import InferenceSession
 from pose_pipeline.core.limits import check_limit
 from pose_pipeline.detectors.crops.body import Body, Placement
 from pose_pipeline.detectors.crops.views import Picture, View, as_complex
-from pose_pipeline.detectors.learned.head import Pass, Weights
+from pose_pipeline.detectors.learned.head import ForwardPass, Weights
 from pose_pipeline.detectors.learned.maps import FINDER_STRIDE, finder_gains
 from pose_pipeline.detectors.networks.heatmaps import centre_of_mass
 
@@ -18,10 +18,10 @@ LARGEST_OVERVIEW_PIXELS = 4608**2
 
 
 @dataclass(frozen=True)
-class Hint:
+class Peak:
     placement: Placement
     strength: float
-    """From 0 to 1; about 0.7 for a plain subject."""
+    """The finder's output at the peak, from 0 to 1. It is about 0.7 for a subject in plain view."""
 
 
 @dataclass(frozen=True)
@@ -31,25 +31,25 @@ class Finder:
     body: Body
     channels: int
 
-    def hints(self, picture: Picture, faintest: float) -> list[Hint]:
-        """Strongest first. Each scale that is searched covers a factor of 2 in size."""
+    def peaks(self, picture: Picture, min_strength: float) -> list[Peak]:
+        """Return the peaks above `min_strength`, strongest first. Each scale searched covers a factor of 2 in size."""
         smallest, largest = np.log2(self.body.size_range)
         count = max(int(np.ceil(largest - smallest)), 1)
         scales = 2 ** ((smallest + largest) / 2 + np.arange(count) - (count - 1) / 2)
-        found = (hint for scale in scales for hint in self._hints_at(picture, scale, faintest))
-        return sorted(found, key=lambda hint: -hint.strength)
+        found = (peak for scale in scales for peak in self._peaks_at(picture, scale, min_strength))
+        return sorted(found, key=lambda peak: -peak.strength)
 
-    def _hints_at(self, picture: Picture, scale: float, faintest: float) -> list[Hint]:
+    def _peaks_at(self, picture: Picture, scale: float, min_strength: float) -> list[Peak]:
         length_px = scale * self.body.length_px
         view = View(0, scale * self.body.finder_step_px)
         rows, columns = (int(np.ceil(side / abs(view.step) / 16)) * 16 for side in picture.shape)
         source = "a {1} × {0} image, searched for subjects {2:.0f} px long".format(*picture.shape, length_px)
         check_limit(source, "pixels to search", rows * columns, LARGEST_OVERVIEW_PIXELS)
         overview = picture.crop(view, (rows, columns), self.channels)
-        maps = Pass(self.head, self.backbone.run(None, {"image": overview[None]})).maps[0]
+        maps = ForwardPass(self.head, self.backbone.run(None, {"image": overview[None]})).maps[0]
         chance: Any = np.exp(-np.logaddexp(0, -maps[..., 0]))
-        y, x = np.nonzero((chance > faintest) & (chance == cv2.dilate(chance, np.ones((3, 3), np.uint8))))
+        y, x = np.nonzero((chance > min_strength) & (chance == cv2.dilate(chance, np.ones((3, 3), np.uint8))))
         cells, _ = centre_of_mass(chance[None], np.zeros_like(x), np.stack([x, y], axis=1), radius=1)
         centres, gains = view.to_image(as_complex(cells) * FINDER_STRIDE), finder_gains(maps[y, x]) * scale
         placements = map(Placement, centres.tolist(), (gains if self.body.turns else abs(gains)).tolist())
-        return list(map(Hint, placements, chance[y, x].tolist()))
+        return list(map(Peak, placements, chance[y, x].tolist()))

@@ -1,7 +1,6 @@
-"""The small network that is trained: it merges the backbone's stages, coarse to fine, into maps.
+"""The small trainable network that merges the backbone's stages, coarse to fine, into maps.
 
-Training has no framework to lean on, so each step also records how to carry a gradient back through it.
-Arrays are (N, rows, columns, channels).
+Training uses no framework, so each layer records its own backward step. Arrays are (N, rows, columns, channels).
 """
 
 from collections.abc import Callable, Sequence
@@ -46,27 +45,27 @@ def new_head(
     return {name: np.asarray(values, np.float32) for name, values in weights.items()}
 
 
-class Pass:
+class ForwardPass:
     """One run of a head. `maps` has the stride of its finest level."""
 
     def __init__(self, weights: Weights, features: Features, keep: Callable[[Any], Floats] | None = None) -> None:
-        """`keep`, in training, gives for a shape the factors that drop some of the features' channels."""
+        """In training, `keep` returns dropout factors of a given shape for the features' channels."""
         self._weights = weights
         self._gradients: Weights = {}
         self._steps_back: list[Callable[[Floats], Floats]] = []
-        flowing: Any = np.float32(0)
+        tensor: Any = np.float32(0)
         for level, stage in enumerate(reversed(features)):
             if f"{level}.mean" not in weights:
                 break
             if level:
-                flowing = self._doubled(self._mixed(flowing, f"{level}.coarser"), *stage.shape[1:3])
+                tensor = self._doubled(self._mixed(tensor, f"{level}.coarser"), *stage.shape[1:3])
             gain = weights[f"{level}.gain"] * (keep((len(stage), 1, 1, stage.shape[-1])) if keep else 1)
-            flowing = self._joined(flowing, (stage - weights[f"{level}.mean"]) * gain, f"{level}.stage")
+            tensor = self._joined(tensor, (stage - weights[f"{level}.mean"]) * gain, f"{level}.stage")
             block = 0
             while f"{level}.block{block}.matrix" in weights:
-                flowing = self._residual(flowing, f"{level}.block{block}")
+                tensor = self._residual(tensor, f"{level}.block{block}")
                 block += 1
-        self.maps: Floats = self._mixed(flowing, "maps") + weights["maps.bias"]
+        self.maps: Floats = self._mixed(tensor, "maps") + weights["maps.bias"]
 
     def gradients(self, slope: Floats) -> Weights:
         """The loss's gradient for every trained weight, from its gradient for `maps`."""

@@ -1,4 +1,4 @@
-"""Everything that a learned detector knows, and its place in a model file."""
+"""A learned detector's weights and body, and how a model file stores them."""
 
 from dataclasses import dataclass
 

@@ -1,8 +1,8 @@
-"""From labelled images to a learned model."""
+"""Training a learned model from labelled images."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -21,8 +21,8 @@ from pose_pipeline.detectors.crops.views import Complexes, Picture, as_complex, 
 from pose_pipeline.detectors.learned.backbone import fetch_weights, quantised_backbone
 from pose_pipeline.detectors.learned.examples import Examples, Scene
 from pose_pipeline.detectors.learned.finder import Finder
-from pose_pipeline.detectors.learned.head import Pass, Weights, new_head
-from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_slope, finder_slope
+from pose_pipeline.detectors.learned.head import ForwardPass, Weights, new_head
+from pose_pipeline.detectors.learned.maps import CLOSE_UP_STRIDE, close_up_gradient, finder_gradient
 from pose_pipeline.detectors.learned.model import LearnedModel
 from pose_pipeline.detectors.learned.optimiser import Optimiser
 from pose_pipeline.detectors.model_file import ModelFile
@@ -31,27 +31,13 @@ from pose_pipeline.detectors.networks.runtime import open_session
 BACKBONE = "timm/resnet18.a1_in1k"
 CLOSE_UP_STEPS = 800
 FINDER_STEPS = 400
-SHARDS = 2  # fixed, so that the model does not depend on the number of cores
+SHARDS = 2  # It is fixed, so that the model does not depend on the number of cores.
 CROPS_PER_SHARD = 4
 DROPPED_CHANNELS = 0.15
 MOST_IMAGES = 1500
 IMAGE_MEMORY_BYTES = 2**30
 
 Example = Callable[[np.random.Generator], tuple[Image, Complexes]]
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What one head is to learn, and its size."""
-
-    activity: str
-    example: Example
-    slope: Callable[[Floats, Any], Floats]
-    steps: int
-    widths: tuple[int, ...]
-    blocks: tuple[int, ...]
-    bias: Floats
-    placed: bool
 
 
 def train(
@@ -80,31 +66,16 @@ def train(
     samples = [_batch(example, 4, rng)[0] for example in (examples.close_up, examples.overview) * 6]
     graph = quantised_backbone(pretrained, samples)
     session = open_session(graph, threads=1)
-    teach = partial(_teach, session, effort=effort, rng=rng, progress=progress)
-    finding = Lesson(
-        "Learning to find subjects",
-        examples.overview,
-        finder_slope,
-        FINDER_STEPS,
-        widths=(64, 32),
-        blocks=(1, 1),
-        bias=np.array([-4.0, 0, 0, 0]),
-        placed=False,
-    )
-    placing = Lesson(
-        "Learning keypoints",
-        examples.close_up,
-        close_up_slope,
-        CLOSE_UP_STEPS,
-        widths=(96, 48, 32),
-        blocks=(2, 1, 0),
-        bias=np.full(len(skeleton) + 1, -5.0),
-        placed=True,
-    )
-    finder = teach(finding)
-    examples.add_decoys(Finder(session, finder, body, examples.channels))
+    train_head = partial(_train_head, session, effort=effort, rng=rng, progress=progress)
+
+    blank = partial(new_head, widths=(64, 32), blocks=(1, 1), bias=np.array([-4.0, 0, 0, 0]), placed=False)
+    finder = train_head("Learning to find subjects", blank, examples.overview, finder_gradient, FINDER_STEPS)
+    examples.mine_hard_negatives(Finder(session, finder, body, examples.channels))
+
+    blank = partial(new_head, widths=(96, 48, 32), blocks=(2, 1, 0), bias=np.full(len(skeleton) + 1, -5.0), placed=True)
+    close_up = train_head("Learning keypoints", blank, examples.close_up, close_up_gradient, CLOSE_UP_STEPS)
     springs = _springs(body.aligned(poses) / CLOSE_UP_STRIDE, skeleton)
-    return LearnedModel(skeleton, body, examples.channels, graph, finder, teach(placing), springs).to_file()
+    return LearnedModel(skeleton, body, examples.channels, graph, finder, close_up, springs).to_file()
 
 
 def _subjects(image: LabelledImage) -> Complexes:
@@ -115,14 +86,14 @@ def _subjects(image: LabelledImage) -> Complexes:
 def _read_scenes(
     images: Sequence[LabelledImage], body: Body, rng: np.random.Generator, progress: Progress
 ) -> list[Scene]:
-    """The images, at no more than the resolution needed. Past the limits, a random part of them."""
-    wanted = np.sort(rng.permutation(len(images))[:MOST_IMAGES])  # in order, since videos are read forwards
+    """Load the images at no more than the resolution needed. Past the limits, keep a random sample of them."""
+    wanted = np.sort(rng.permutation(len(images))[:MOST_IMAGES])  # Sorted, since videos are read forwards.
     scenes: list[Scene] = []
     held_bytes = 0
     for done, index in enumerate(wanted):
         picture = Picture.in_own_colours(images[index].load())
         held_bytes += picture.forget_finer_than(body.finest_step_px)
-        if held_bytes > IMAGE_MEMORY_BYTES:  # reservoir sampling: every image is as likely to stay
+        if held_bytes > IMAGE_MEMORY_BYTES:  # Reservoir sampling keeps every image with equal probability.
             if (slot := rng.integers(done + 1)) < len(scenes):
                 scenes[slot] = Scene(picture, _subjects(images[index]))
         else:
@@ -136,22 +107,23 @@ def _batch(example: Example, count: int, rng: np.random.Generator) -> tuple[Imag
     return np.stack(crops), list(truths)
 
 
-def _teach(
-    backbone: InferenceSession, lesson: Lesson, effort: float, rng: np.random.Generator, progress: Progress
-) -> Weights:
-    """Features cost less than the head's own gradient, so every step sees new crops and nothing is cached."""
-    sample = backbone.run(None, {"image": _batch(lesson.example, 24, rng)[0]})
-    weights = new_head(sample, lesson.widths, lesson.blocks, lesson.bias, lesson.placed, rng)
-    steps = max(round(lesson.steps * effort), 1)
+def _train_head(
+    backbone: InferenceSession, activity: str, blank: Callable[..., Weights], example: Example,
+    gradient: Callable[[Floats, Any], Floats], steps: int, effort: float, rng: np.random.Generator, progress: Progress,
+) -> Weights:  # fmt: skip
+    """Train one head. Every step sees new crops, since the backbone costs less than the head's own gradient."""
+    sample = backbone.run(None, {"image": _batch(example, 24, rng)[0]})
+    weights = blank(sample, rng=rng)
+    steps = max(round(steps * effort), 1)
     optimiser = Optimiser(weights, steps)
 
     def gradients(rng: np.random.Generator) -> Weights:
         def keep(shape: tuple[int, ...]) -> Floats:
             return (rng.random(shape) > DROPPED_CHANNELS) / np.float32(1 - DROPPED_CHANNELS)
 
-        crops, truths = _batch(lesson.example, CROPS_PER_SHARD, rng)
-        attempt = Pass(weights, backbone.run(None, {"image": crops}), keep)
-        return attempt.gradients(lesson.slope(attempt.maps, truths))
+        crops, truths = _batch(example, CROPS_PER_SHARD, rng)
+        forward = ForwardPass(weights, backbone.run(None, {"image": crops}), keep)
+        return forward.gradients(gradient(forward.maps, truths))
 
     generators = rng.spawn(SHARDS)
     with libraries_limited_to(1), ThreadPoolExecutor(SHARDS) as pool:
@@ -159,7 +131,7 @@ def _teach(
             shards = list(pool.map(gradients, generators))
             totals = (sum(shard[name] for shard in shards) for name in shards[0])
             list(pool.map(optimiser.update, shards[0], totals, repeat(step)))
-            progress(lesson.activity, step + 1, steps)
+            progress(activity, step + 1, steps)
     return weights
 
 

@@ -1,4 +1,4 @@
-"""Keeping subjects in view through a video, so that the whole frame is searched only now and then."""
+"""Following subjects from frame to frame, so that the finder searches the whole picture only now and then."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,45 +11,47 @@ from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.flow import FlowFields, FlowSource
 from pose_pipeline.detectors.crops.body import Placement
 from pose_pipeline.detectors.crops.views import Picture, as_complex, as_pairs
-from pose_pipeline.detectors.learned.estimator import SURE_PRESENCE, Look, Looker
-from pose_pipeline.detectors.learned.finder import Hint
+from pose_pipeline.detectors.learned.estimator import SURE_PRESENCE, Estimate, Estimator
+from pose_pipeline.detectors.learned.finder import Peak
 
 SEARCH_EVERY = 10
 
 
-def follow(looker: Looker, images: Iterable[Image], flow: FlowSource, threads: int = 1) -> Iterator[list[Look]]:
-    """The looks at every frame's subjects.
+def estimate_video(
+    estimator: Estimator, images: Iterable[Image], flow: FlowSource, threads: int = 1
+) -> Iterator[list[Estimate]]:
+    """Yield the estimates of every frame's subjects.
 
-    The first frame is searched, then every tenth, and any in which a subject is lost. Whoever a search finds is also
-    followed back towards the search before, so a subject has poses from the frame in which it enters.
+    The first frame is searched, then every tenth, and any in which a subject is lost. A newly found subject is also
+    followed back towards the previous search, so it has poses from the frame in which it enters.
     """
     start = 0
-    before: list[Look] = []
+    before: list[Estimate] = []
     with ThreadPoolExecutor(threads) as pool:
-        for run, last_hints in _runs(looker, iter(images)):
+        for run, last_peaks in _runs(estimator, iter(images)):
             fields = flow.window(max(start - 1, 0), start + len(run))
-            frames: list[list[Look]] = []
+            frames: list[list[Estimate]] = []
             for frame, picture in enumerate(run, start):
-                look_again = partial(_look_again, looker, picture, fields, frame)
-                looks = looker.distinct((pool.map if min(threads, len(before)) > 1 else map)(look_again, before))
-                if picture is run[-1] or _sure(looks) < _sure(before):
-                    hints = last_hints if picture is run[-1] else looker.hints(picture)
-                    followed = [looker.supported(look, hints) for look in looks]
-                    looks = looker.search(picture, hints, followed)
-                    for look in looks:
-                        if not any(look is other for other in followed):
-                            _follow_back(looker, look, run, frames)
-                frames.append(before := looks)
+                propagate = partial(_propagate, estimator, picture, fields, frame)
+                estimates = estimator.distinct((pool.map if min(threads, len(before)) > 1 else map)(propagate, before))
+                if picture is run[-1] or _sure(estimates) < _sure(before):
+                    peaks = last_peaks if picture is run[-1] else estimator.peaks(picture)
+                    followed = [estimator.supported(estimate, peaks) for estimate in estimates]
+                    estimates = estimator.search(picture, peaks, followed)
+                    for estimate in estimates:
+                        if not any(estimate is other for other in followed):
+                            _propagate_back(estimator, estimate, run, frames)
+                frames.append(before := estimates)
             yield from frames
             start += len(run)
 
 
-def _runs(looker: Looker, images: Iterator[Image]) -> Iterator[tuple[list[Picture], list[Hint]]]:
-    """The frames from search to search, with the hints for the last. Another thread prepares the next run."""
+def _runs(estimator: Estimator, images: Iterator[Image]) -> Iterator[tuple[list[Picture], list[Peak]]]:
+    """Yield the frames up to each search, with the last one's peaks. Another thread prepares the next run."""
 
-    def read(count: int) -> tuple[list[Picture], list[Hint]]:
-        run = [looker.picture(image) for image in islice(images, count)]
-        return run, looker.hints(run[-1]) if run else []
+    def read(count: int) -> tuple[list[Picture], list[Peak]]:
+        run = [estimator.picture(image) for image in islice(images, count)]
+        return run, estimator.peaks(run[-1]) if run else []
 
     with ThreadPoolExecutor(1) as reader:
         ready = read(1)
@@ -59,22 +61,24 @@ def _runs(looker: Looker, images: Iterator[Image]) -> Iterator[tuple[list[Pictur
             ready = upcoming.result()
 
 
-def _sure(looks: list[Look]) -> int:
-    return sum(look.presence > SURE_PRESENCE for look in looks)
+def _sure(estimates: list[Estimate]) -> int:
+    return sum(estimate.presence > SURE_PRESENCE for estimate in estimates)
 
 
-def _look_again(looker: Looker, picture: Picture, fields: FlowFields, frame: int, last: Look) -> Look:
-    """Look for a subject of the frame before where the flow has taken it."""
+def _propagate(estimator: Estimator, picture: Picture, fields: FlowFields, frame: int, last: Estimate) -> Estimate:
+    """Estimate a subject of the previous frame again, at the place to which the flow has carried it."""
     motion = np.nan_to_num(as_complex(fields.sample(frame - 1, as_pairs(last.pose))))
-    weights = looker.body.steadiness * last.confidence + 1e-9
+    weights = estimator.body.steadiness * last.confidence + 1e-9
     carried = Placement(last.placement.centre + complex(weights @ motion / weights.sum()), last.placement.gain)
-    return looker.settle(picture, carried, last.support)
+    return estimator.refine(picture, carried, last.support)
 
 
-def _follow_back(looker: Looker, look: Look, pictures: list[Picture], frames: list[list[Look]]) -> None:
-    """Add the subject to the earlier `frames`, as far back as it is to be seen and is not seen better already."""
+def _propagate_back(
+    estimator: Estimator, estimate: Estimate, pictures: list[Picture], frames: list[list[Estimate]]
+) -> None:
+    """Add the subject to the earlier `frames`, as far back as it is visible and has no better estimate."""
     for frame in reversed(range(len(frames))):
-        look = looker.settle(pictures[frame], look.placement, look.support)
-        frames[frame] = looker.distinct([*frames[frame], look])
-        if not any(look is kept for kept in frames[frame]):
+        estimate = estimator.refine(pictures[frame], estimate.placement, estimate.support)
+        frames[frame] = estimator.distinct([*frames[frame], estimate])
+        if not any(estimate is kept for kept in frames[frame]):
             return

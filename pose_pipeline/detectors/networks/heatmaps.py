@@ -1,4 +1,4 @@
-"""What the detectors share that read poses off a network's maps."""
+"""Reading keypoints and candidates from a network's heatmaps."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,9 @@ from pose_pipeline.core.candidates import Candidates
 
 CANDIDATES_PER_SUBJECT = 12
 DUMMY_WEIGHT = 0.1
-"""What it costs ESIP's dummy to miss the flow, in log probability per cell²."""
+"""ESIP's dummy pose pays this log probability per cell² by which it misses the flow."""
 LEAST_LOG_WEIGHT = -3.0
-"""No candidate is given whose log probability is further below its subject's best pose."""
+"""A candidate is dropped if its log probability, less that of its subject's best pose, is below this."""
 
 
 def centre_of_mass(weights: Floats, which: Ints, cells: Ints, radius: int) -> tuple[Floats, Floats]:
@@ -36,8 +36,8 @@ def highest_cells(maps: Floats) -> Ints:
     return np.stack([x, y], axis=1)
 
 
-def taking_turns(subjects: Sequence[Candidates], limit: int | None, keypoint_count: int) -> Candidates:
-    """All subjects' candidates. Under a `limit`, each subject's best comes before anyone's second."""
+def interleave(subjects: Sequence[Candidates], limit: int | None, keypoint_count: int) -> Candidates:
+    """Join all subjects' candidates. Under a `limit`, each subject's best is kept before any second best."""
     if limit is not None:
         turns = sorted((rank, subject) for subject, poses in enumerate(subjects) for rank in range(len(poses)))
         subjects = [subjects[subject][rank : rank + 1] for rank, subject in turns[:limit]]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onnxruntime
 
-# Named one by one: onnxruntime also lists a provider that calls a remote service.
+# The providers are listed by name, because onnxruntime also offers one that calls a remote service.
 PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider")
 
 

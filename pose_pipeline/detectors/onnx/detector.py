@@ -23,7 +23,7 @@ from pose_pipeline.detectors.networks.heatmaps import (
     CANDIDATES_PER_SUBJECT,
     DUMMY_WEIGHT,
     LEAST_LOG_WEIGHT,
-    taking_turns,
+    interleave,
 )
 from pose_pipeline.detectors.onnx.network import HeatmapNetwork
 from pose_pipeline.detectors.options import DetectorOptions
@@ -43,7 +43,7 @@ def load(path: Path, options: DetectorOptions) -> NoReturn:
 
 
 class OnnxDetector:
-    """A candidate's weight is the mean height of its peaks, lessened as it scores below its subject's best pose."""
+    """A candidate's score is the mean height of its peaks, lowered as it scores below its subject's best pose."""
 
     def __init__(
         self, network: HeatmapNetwork, skeleton: Skeleton, limb_px: float | None, options: DetectorOptions
@@ -91,17 +91,17 @@ class OnnxDetector:
             if following is not None:
                 chains = extremities(self._limbs, tree, range(len(tree)))
                 searched = with_dummy_pose(tree, chains, own, _peaks(following), flow, DUMMY_WEIGHT)
-            subjects.append(self._weighed(n_best(tree, [searched], count, parts=range(len(tree))), own, heat))
-        return taking_turns(subjects, self._options.candidates, len(tree))
+            subjects.append(self._scored(n_best(tree, [searched], count, parts=range(len(tree))), own, heat))
+        return interleave(subjects, self._options.candidates, len(tree))
 
-    def _weighed(self, poses: Poses, peaks: ScoreMaps, heat: ScoreMaps) -> Candidates:
+    def _scored(self, poses: Poses, peaks: ScoreMaps, heat: ScoreMaps) -> Candidates:
         cells = np.rint(peaks.to_cells(poses.points)).astype(int)
         appearance = peaks.scores[self._keypoints, 0, cells[..., 1], cells[..., 0]]
         seen = appearance > HIDDEN
         # Another pose is worth giving only if it uses a peak that the best one does not.
         other = (seen & (cells != cells[0]).any(axis=2)).any(axis=1) & (poses.score > poses.score[0] + LEAST_LOG_WEIGHT)
         other[0] = True
-        points = np.where(seen[..., None], heat.to_pixels(_summits(heat.scores[:, 0], cells)), np.nan)
+        points = np.where(seen[..., None], heat.to_pixels(_subpixel_peaks(heat.scores[:, 0], cells)), np.nan)
         confidence = np.where(seen, np.minimum(np.exp(appearance), 1), 0)
         score = confidence[0].mean() * np.exp(poses.score - poses.score[0])
         return Candidates.of(points[other], confidence=confidence[other], score=score[other])
@@ -125,7 +125,7 @@ def _peaks(heat: ScoreMaps) -> ScoreMaps:
     return replace(heat, scores=scores)
 
 
-def _summits(maps: Floats, cells: Ints) -> Floats:
+def _subpixel_peaks(maps: Floats, cells: Ints) -> Floats:
     """(N, K, 2) the tops of the Gaussians through each of the `cells` and its four neighbours."""
     logs = np.log(np.pad(maps, ((0, 0), (1, 1), (1, 1)), mode="reflect") + 1e-6)
     keypoint, x, y = np.arange(len(maps)), cells[..., 0] + 1, cells[..., 1] + 1

@@ -12,13 +12,13 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.detectors.networks.runtime import open_session
 from pose_pipeline.detectors.tree import ScoreMaps
 
-SIDE_MULTIPLE = 32  # most networks that take any size need one that halves this often
+SIDE_MULTIPLE = 32  # Most networks that take any size need sides that are a multiple of this.
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 
 
 @dataclass(frozen=True)
 class NetworkFormat:
-    """What an ONNX file does not say of itself. `detector.onnx` in pose.yaml describes each field."""
+    """What an ONNX file does not record about its input and output. `detector.onnx` in pose.yaml sets each field."""
 
     input_size: tuple[int, int] | None
     mean: tuple[float, ...]
@@ -34,17 +34,13 @@ class HeatmapNetwork:
         self._path, self._count, self._form = path, keypoint_count, form
         try:
             self._session = open_session(path, threads)
-        except Exception as error:  # onnxruntime's errors share no class of their own
+        except Exception as error:  # onnxruntime's errors have no common class.
             raise UserError(f"{path}: onnxruntime cannot open it: {error}") from error
         inputs, outputs = self._session.get_inputs(), [output.name for output in self._session.get_outputs()]
         self._input = inputs[0]
         shape = [side if isinstance(side, int) and side > 0 else None for side in self._input.shape]
-        if (
-            len(inputs) > 1
-            or len(shape) != 4
-            or not {shape[1], shape[3]} & {1, 3}
-            or self._input.type not in _INPUT_TYPES
-        ):
+        takes_images = len(shape) == 4 and {shape[1], shape[3]} & {1, 3} and self._input.type in _INPUT_TYPES
+        if len(inputs) > 1 or not takes_images:
             found = ", ".join(f"{each.type} {each.shape}" for each in inputs)
             raise UserError(f"{path}: it must take one batch of grey or colour images, but takes {found}")
         self._channels_first = shape[1] in (1, 3)
@@ -85,9 +81,8 @@ class HeatmapNetwork:
             pixels = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         else:
             pixels = image if self._form.colour_order == "rgb" else image[..., ::-1]
-        pixels = cv2.resize(
-            pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        )
+        interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=interpolation)
         canvas: Any = np.zeros((1, size[1], size[0], 1 if self._channels == 1 else 3), np.float32)
         canvas[0, : pixels.shape[0], : pixels.shape[1]] = np.atleast_3d(pixels)
         canvas = (canvas - np.array(self._form.mean, np.float32)) / np.array(self._form.std, np.float32)
@@ -96,11 +91,8 @@ class HeatmapNetwork:
 
     def _as_maps(self, result: Any) -> Any:
         shape = np.shape(result)
-        axes = [
-            axis
-            for axis in ((1, 3) if self._channels_first else (3, 1))
-            if len(shape) == 4 and shape[axis] == self._count
-        ]
+        channel_axes = (1, 3) if self._channels_first else (3, 1)
+        axes = [axis for axis in channel_axes if len(shape) == 4 and shape[axis] == self._count]
         if not axes:
             raise UserError(
                 f"{self._path}: its output {self._output!r} has the shape {shape}, which is not a heatmap for each of "

@@ -22,7 +22,7 @@ def _dilate(source: Floats, target: Floats, pitch: int, size: int, stride: int, 
     """
     step, back32, ahead32 = np.uintp(stride), np.float32(back), np.float32(ahead)
     risen = np.int32(0)
-    for i in range(np.uintp(pitch), np.uintp(size - pitch)):  # unsigned: a test for negative indices stops vectorising
+    for i in range(np.uintp(pitch), np.uintp(size - pitch)):  # Unsigned indices let the loop vectorise.
         moved = max(source[i - step] - back32, source[i + step] - ahead32)
         risen = np.int32(risen + (moved > source[i]))
         target[i] = max(moved, source[i])

@@ -18,7 +18,7 @@ from pose_pipeline.detectors.tree.inference import Beliefs
 from pose_pipeline.detectors.tree.maps import ScoreMaps
 from pose_pipeline.detectors.tree.part_tree import PartTree
 
-_FORBIDDEN = -1e4  # stands in for -inf, which interpolation would turn into NaN
+_FORBIDDEN = -1e4  # It stands in for -inf, which interpolation would turn into NaN.
 
 
 def extremities(skeleton: Skeleton, tree: PartTree, keypoint_parts: Sequence[int]) -> list[list[int]]:

@@ -1,16 +1,17 @@
-"""What goes into tree inference, and what comes out."""
+"""The score maps that tree inference takes, and the poses that it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from pose_pipeline.core.arrays import Bools, Floats, Ints
+from pose_pipeline.core.array_table import ArrayTable
+from pose_pipeline.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
 class ScoreMaps:
-    """How much each cell of a grid looks like each part. An image gives one for each scale: its levels."""
+    """Each part's appearance score in each cell of a grid. An image has one such level for each scale."""
 
     scores: Floats
     """(P, T, H, W), or (P, 1, H, W) where all types look alike."""
@@ -38,19 +39,19 @@ class ScoreMaps:
 
 
 @dataclass(frozen=True)
-class Poses:
-    """N placings of all P parts, as columns."""
+class Poses(ArrayTable):
+    """N poses of all P parts, as columns."""
 
     score: Floats
-    """(N,) appearance and springs together."""
+    """(N,) the sum of the appearance and spring scores."""
     points: Floats
     """(N, P, 2) x and y of each part's cell centre, in pixels. `ScoreMaps.to_cells` leads back to the cell."""
     types: Ints
-    """(N, P)."""
+    """(N, P) the type chosen for each part."""
     appearance: Floats
     """(N, P) each part's own entry in the score maps."""
     cell_px: Floats
-    """(N,) that of the level on which it was found."""
+    """(N,) the cell size of the level on which each pose was found."""
 
     @classmethod
     def empty(cls, part_count: int) -> "Poses":
@@ -59,12 +60,6 @@ class Poses:
 
     @classmethod
     def best_first(cls, groups: Sequence["Poses"]) -> "Poses":
-        """All of them, in order of falling score."""
-        joined = cls(*(np.concatenate([getattr(group, column.name) for group in groups]) for column in fields(cls)))
+        """Join the groups, in order of falling score."""
+        joined = cls.concatenate(groups)
         return joined[np.argsort(-joined.score, kind="stable")]
-
-    def __len__(self) -> int:
-        return len(self.score)
-
-    def __getitem__(self, rows: slice | Ints | Bools | list[int]) -> "Poses":
-        return Poses(*(getattr(self, column.name)[rows] for column in fields(self)))

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from pose_pipeline.core.arrays import Floats, Ints
-from pose_pipeline.detectors.subjects import leaders
+from pose_pipeline.detectors.subjects import subject_leaders
 from pose_pipeline.detectors.tree.inference import Beliefs
 from pose_pipeline.detectors.tree.maps import Poses, ScoreMaps
 from pose_pipeline.detectors.tree.part_tree import PartTree
@@ -40,11 +40,11 @@ def n_best(
 
 
 def distinct_subjects(poses: Poses, radius_cells: float, shared: float) -> Poses:
-    """The best pose of each subject among `poses`, which are sorted best first. See `leaders` for the rule."""
-    return poses[np.unique(leaders(poses.points, radius_cells * poses.cell_px, shared))]
+    """The best pose of each subject among `poses`, which are sorted best first. See `subject_leaders` for the rule."""
+    return poses[np.unique(subject_leaders(poses.points, radius_cells * poses.cell_px, shared))]
 
 
-def held_at(tree: PartTree, maps: ScoreMaps, points: Floats, margin_cells: int, root_cells: int) -> ScoreMaps:
+def around_subject(tree: PartTree, maps: ScoreMaps, points: Floats, margin_cells: int, root_cells: int) -> ScoreMaps:
     """The maps round one subject's (P, 2) `points`, with its root free to move only `root_cells` each way.
 
     `n_best` on these gives that subject's poses, however much better its neighbours score.
@@ -63,7 +63,7 @@ def _peak_poses(
     marginals = np.stack([beliefs.max_marginals(part).max(axis=0) for part in parts])
     flat = marginals.ravel()
     above = np.flatnonzero(flat > floor)
-    # A pose can be a peak of every part, and each peak blanks its surroundings.
+    # One pose can be a peak of every part, and each peak suppresses its neighbours, so many cells are needed.
     wanted = count * len(parts)
     looked_at = min(wanted * (2 * spacing + 1) ** 2, len(above))
     above = above[np.argpartition(-flat[above], looked_at - 1)[:looked_at]]

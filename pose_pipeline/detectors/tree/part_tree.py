@@ -1,4 +1,4 @@
-"""The shape half of a part model: which part hangs from which, and by what springs."""
+"""The shape model of a part model: each part's parent, and the springs that join them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from pose_pipeline.core.flow import FlowFields
 def test_the_steady_filter_is_a_kalman_filter_that_doubts_surprises():
     mean, covariance, seen = np.array([[1.0, 2], [0.5, -1]]), np.array([[4.0, 1], [1, 2]]), np.array([9.0, 3])
     state = np.array([*mean.ravel(), 4, 1, 2])
-    squared, variance = kalman._steady(state, 3.0, *seen, 5.0, 0.1)
+    squared, variance = kalman._velocity_step(state, 3.0, *seen, 5.0, 0.1)
     move = np.array([[1, 3], [0, 1]])
     mean, covariance = move @ mean, move @ covariance @ move.T + 0.1 * np.array([[9, 4.5], [4.5, 3]])
     assert (squared, variance) == pytest.approx((((seen - mean[0]) ** 2).sum(), covariance[0, 0] + 5))
@@ -23,7 +23,7 @@ def test_the_middle_and_the_spots_ride_the_flow():
     places = np.array([[30.0, 30], [20, 35]])
     state = np.zeros(kalman.SPOTS + 3)
     state[:2], state[-3:-1], state[kalman.FRAME] = *places, 1
-    kalman._ride(state, grid_of(flow), 5, 0.0, 1.0)
+    kalman._predict_by_flow(state, grid_of(flow), 5, 0.0, 1.0)
     for frame in range(1, 5):
         places += flow.sample(frame, places)
     assert [*state[:2], *state[-3:-1]] == pytest.approx(places.ravel(), abs=1e-4)

@@ -10,7 +10,7 @@ from pose_pipeline.algorithms.flow.sampling import grid_of
 from pose_pipeline.algorithms.smoothing import jumps, smooth
 from pose_pipeline.algorithms.smoothing.noise import jitter_variance
 from pose_pipeline.algorithms.smoothing.smoother import solve_chain
-from pose_pipeline.core.arrays import frozen
+from pose_pipeline.core.arrays import read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
@@ -60,7 +60,7 @@ def test_the_runs_kept_are_the_cheapest_choice(seed):
         return cost
 
     chosen, cap = np.zeros(6, bool), np.full(18, jumps.JUMP_CAP)
-    arrays = frozen(x, np.float32), frozen(np.ones(18), np.float32), cap, np.append(0, worth.cumsum())
+    arrays = read_only(x, np.float32), read_only(np.ones(18), np.float32), cap, np.append(0, worth.cumsum())
     jumps._choose_runs(first, last, *arrays, grid_of(NO_FLOW), 0, chosen)
     options = (np.array(kept) for kept in product([False, True], repeat=6) if any(kept))
     assert total(chosen) == pytest.approx(min(map(total, options)), rel=1e-4)

@@ -8,7 +8,7 @@ from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.detectors.cascade import box_training, regression, training
-from pose_pipeline.detectors.cascade.labels import Subjects
+from pose_pipeline.detectors.cascade.labels import LabelledShapes
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.labels.reading import read_labelled_set
@@ -98,7 +98,7 @@ def test_ellipses_know_head_from_tail_whichever_way_the_mouse_faces(mice, tmp_pa
 
 
 def test_a_face_is_mirrored_without_names_for_its_sides(faces):
-    subjects = Subjects.of(faces)
+    subjects = LabelledShapes.of(faces)
     assert subjects.directions == 1
     assert subjects.mirrored[[0, 8, 36, 48]].tolist() == [16, 8, 45, 54]
 
@@ -108,7 +108,7 @@ def test_hidden_keypoints_are_filled_from_the_mean_shape(faces):
     images = [
         replace(each, poses=np.where(gap, np.nan, each.poses)) for each, gap in zip(faces.images, hidden, strict=True)
     ]
-    whole, holed = Subjects.of(faces), Subjects.of(replace(faces, images=tuple(images)))
+    whole, holed = LabelledShapes.of(faces), LabelledShapes.of(replace(faces, images=tuple(images)))
     assert abs(holed.mean - whole.mean).max() < 0.01
     assert (abs(holed.shapes - whole.shapes) / abs(whole.gain[:, None])).mean() < 0.01
 

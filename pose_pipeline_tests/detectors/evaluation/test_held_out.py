@@ -40,7 +40,7 @@ def test_errors_are_of_the_matching_subject_and_misses_are_counted(tmp_path):
     images = [
         LabelledImage("мышь.png", "", truth, lambda value=value: np.full((70, 70), value, np.uint8)) for value in (9, 0)
     ]
-    attempts = measure(Fixed(), images)
-    assert error_table(attempts, "ab")[1] == [["a", 4, 2, 3, 3], ["b", 4, 3, 2, 2], ["(all)", 8, 5, 8 / 3, 2]]
-    write_contact_sheet(tmp_path / "worst.png", attempts)
+    comparisons = measure(Fixed(), images)
+    assert error_table(comparisons, "ab")[1] == [["a", 4, 2, 3, 3], ["b", 4, 3, 2, 2], ["(all)", 8, 5, 8 / 3, 2]]
+    write_contact_sheet(tmp_path / "worst.png", comparisons)
     assert (tmp_path / "worst.png").read_bytes().startswith(b"\x89PNG")

@@ -137,7 +137,7 @@ def test_one_keypoint_in_images_of_mixed_size_and_colour_is_learned_the_same_eve
     first, second = (training.train(labelled, effort=0.01) for _ in range(2))
     assert all(np.array_equal(first.arrays[name], second.arrays[name]) for name in first.arrays)
     detector = load(training.train(labelled, effort=0.15), DetectorOptions())
-    assert max(attempt.badness for attempt in measure(detector, [spot(8), spot(9)])) < 3
+    assert max(each.penalised_error_px for each in measure(detector, [spot(8), spot(9)])) < 3
 
 
 def test_an_upright_subject_keeps_its_sides_when_averaged_with_its_mirror_image():
@@ -146,13 +146,13 @@ def test_an_upright_subject_keeps_its_sides_when_averaged_with_its_mirror_image(
     skeleton = Skeleton(mice.KEYPOINTS, ((3, 0), (3, 1), (3, 2), (3, 4)), ((1, 2),))
     model = training.train(LabelledSet(skeleton, tuple(stills[::2])), effort=0.15)
     assert model.header["body"]["symmetric"] and not model.header["body"]["turns"]
-    assert max(attempt.badness for attempt in measure(load(model, DetectorOptions()), stills[1::2])) < 1
+    assert max(each.penalised_error_px for each in measure(load(model, DetectorOptions()), stills[1::2])) < 1
 
 
 def test_accuracy_on_real_stills(data):
     labelled = read_labelled_set(data / "animals/mouse-openfield")
     skeleton = Skeleton(labelled.skeleton.keypoints, ((0, 1), (0, 2), (0, 3)), ((1, 2),))
     detector = load(training.train(LabelledSet(skeleton, labelled.images[:93]), effort=0.5), DetectorOptions())
-    assert np.mean([attempt.errors_px for attempt in measure(detector, labelled.images[93:])]) < 2.8
+    assert np.mean([each.errors_px for each in measure(detector, labelled.images[93:])]) < 2.8
     empty_arena = np.median([image.load() for image in labelled.images[::8]], axis=0).astype(np.uint8)
     assert len(detector.detect(empty_arena)) == 0

@@ -15,11 +15,11 @@ def test_the_backward_pass_is_the_gradient_of_the_forward_pass():
     weights = head.new_head(features, (6, 4, 3), (2, 1, 0), np.zeros(2), True, rng)
     weights = {name: values + rng.normal(0, 0.01, values.shape) for name, values in weights.items()}
     direction = rng.normal(size=(2, 12, 8, 2))
-    gradients = head.Pass(weights, features).gradients(direction)
+    gradients = head.ForwardPass(weights, features).gradients(direction)
     assert set(gradients) == {name for name in weights if name.endswith(("matrix", "bias"))}
     for name, gradient in gradients.items():
         nudge = rng.normal(0, 1e-7, gradient.shape)
-        up, down = (head.Pass(weights | {name: weights[name] + sign * nudge}, features).maps for sign in (1, -1))
+        up, down = (head.ForwardPass(weights | {name: weights[name] + sign * nudge}, features).maps for sign in (1, -1))
         assert ((up - down) * direction).sum() / 2 == pytest.approx((gradient * nudge).sum(), rel=1e-4), name
 
 
@@ -54,7 +54,7 @@ def test_close_ups_learn_by_cross_entropy_with_an_outcome_for_not_seen():
         return keypoints + maps.PRESENCE_WEIGHT * sum(cross_entropy(found[n, ..., 2], points[n][2]) for n in range(2))
 
     found = np.random.default_rng(0).normal(-3, 1, (2, 6, 7, 3))
-    assert_slope(loss, maps.close_up_slope(found, points), found)
+    assert_slope(loss, maps.close_up_gradient(found, points), found)
 
 
 def test_the_finder_learns_centres_everywhere_and_gains_near_subjects():
@@ -66,12 +66,12 @@ def test_the_finder_learns_centres_everywhere_and_gains_near_subjects():
         return centres + (near * (near > 0.01) * huber(0.5, found[0, ..., 1:] - wanted).sum(axis=-1)).sum()
 
     found = np.random.default_rng(0).normal(size=(1, 6, 7, 4))
-    assert_slope(loss, maps.finder_slope(found, [np.array([[centre, gain]])]), found)
+    assert_slope(loss, maps.finder_gradient(found, [np.array([[centre, gain]])]), found)
     assert maps.finder_gains(np.array([0, *wanted])) == pytest.approx(gain)
 
 
 def test_a_position_is_read_back_from_its_target_to_a_fiftieth_of_a_cell():
     cells = np.array([4.3 + 3.1j, 5.5 + 6.8j])
-    targets = maps.bumps(cells, 10, 10, maps.CLOSE_UP_SIGMA_CELLS)
+    targets = maps.gaussians(cells, 10, 10, maps.CLOSE_UP_SIGMA_CELLS)
     found, _ = centre_of_mass(targets, np.arange(2), highest_cells(targets), radius=2)
     assert found @ [1, 1j] == pytest.approx(cells, abs=0.02)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pose_pipeline.detectors.tree import PartTree, ScoreMaps, n_best
 from pose_pipeline.detectors.tree.distance import best_source, distance_transform
 from pose_pipeline.detectors.tree.inference import Beliefs
-from pose_pipeline.detectors.tree.nbest import distinct_subjects, held_at
+from pose_pipeline.detectors.tree.nbest import around_subject, distinct_subjects
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -119,7 +119,7 @@ def test_a_weak_subject_beside_a_strong_one_gets_poses_of_its_own():
     subjects = distinct_subjects(n_best(tree, [maps], 50, floor=3), radius_cells=1, shared=0.4)
     assert subjects.points[:, 0].tolist() == [[5, 4], [13, 4]]
     assert (n_best(tree, [maps], 5, parts=[1]).points[:, 0] == [5, 4]).all()
-    own = n_best(tree, [held_at(tree, maps, subjects.points[1], margin_cells=9, root_cells=1)], 5, parts=[1])
+    own = n_best(tree, [around_subject(tree, maps, subjects.points[1], margin_cells=9, root_cells=1)], 5, parts=[1])
     assert len(own) == 5 and (own.points[:, 0] == [13, 4]).all()
 
 

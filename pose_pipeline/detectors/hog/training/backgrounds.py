@@ -1,4 +1,4 @@
-"""Images in which to seek false poses."""
+"""The images in which training mines hard negatives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,16 +13,16 @@ from pose_pipeline.detectors.hog.training.layout import Layout
 from pose_pipeline.detectors.hog.training.linear import Level
 
 SIDE_CELLS = 128
-"""About how much of a large image is searched at a time."""
+"""A large image is searched in a region of about this many HOG cells a side."""
 
 
 @dataclass(frozen=True)
 class Background:
     load: Callable[[], Image]
     parts: Floats
-    """(subjects, P, 2) what it truly holds; no rows for an image without subjects."""
+    """(subjects, P, 2) the parts of its labelled subjects. An image without subjects has no rows."""
     quarter_turns: tuple[int, ...] = (0,)
-    """The ways in which it may be turned. One that holds `parts` is left as it is."""
+    """The rotations to choose from, in quarter turns. An image with labelled subjects is never rotated."""
 
     def levels(self, model: HogModel, rng: np.random.Generator) -> list[Level]:
         """Two levels an octave, at scales that differ each time. A large image is shrunk, or else cropped."""
@@ -42,10 +42,10 @@ class Background:
 def gather_backgrounds(
     negatives: Sequence[Callable[[], Image]], images: Sequence[LabelledImage], layout: Layout, turns: bool
 ) -> list[Background]:
-    """The `negatives`, or else the labelled images round their subjects.
+    """Return the `negatives` as backgrounds or, without any, the labelled images.
 
-    Negatives seldom show the subjects' own surroundings. Labelled images do, and when upside down they hold no
-    upright subject, labelled or not.
+    Negatives seldom show the subjects' own surroundings, so some labelled images are added upside down if subjects stay
+    upright. They then hold no upright subject, labelled or not.
     """
     if not negatives:
         return [Background(image.load, layout.parts(image.poses)) for image in images]

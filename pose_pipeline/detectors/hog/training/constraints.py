@@ -1,4 +1,4 @@
-"""Searching images for the poses that the SVM must learn from: the right ones, and the most tempting wrong ones."""
+"""Searching images for the poses that the SVM learns from: the correct ones, and the best-scoring wrong ones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,20 +10,20 @@ from pose_pipeline.detectors.hog.training.linear import Level
 from pose_pipeline.detectors.tree import PartTree, Poses, ScoreMaps, n_best
 
 RIGHT_CELLS = 1.2
-"""A part this near its label is right: its box overlaps the true one by about 0.6."""
-WRONG_CELLS = 2.5
+"""A part within this many cells of its label is correct: its box overlaps the true one by about 0.6."""
+WRONG_CELLS = 2.5  # A part this many cells from its label is wholly wrong.
 WORST_LOSS = 2.0
-"""The margin between a right pose and one that has every part wrong: that between a subject and clutter."""
+"""A pose with every part wrong must score this much below the correct one, as clutter does below a subject."""
 FALSE_POSES_PER_IMAGE = 200
-_BARRED = 10.0
+_PENALTY = 10.0
 
 
 def right_pose(tree: PartTree, levels: Sequence[Level], parts: Floats, types: Ints | None) -> Poses:
     """The best pose with each part at its (P, 2) label, and of its (P,) type if given. Unlabelled parts are free."""
-    near = [_plus(each.maps, -_BARRED * np.fmax(_distances(each.maps, parts) - RIGHT_CELLS, 0)) for each in levels]
+    near = [_plus(each.maps, -_PENALTY * np.fmax(_distances(each.maps, parts) - RIGHT_CELLS, 0)) for each in levels]
     if types is not None:
         for maps in near:
-            maps.scores[(types[:, None] >= 0) & (types[:, None] != np.arange(tree.type_count))] -= _BARRED
+            maps.scores[(types[:, None] >= 0) & (types[:, None] != np.arange(tree.type_count))] -= _PENALTY
     return n_best(tree, near, 1)
 
 
@@ -40,7 +40,7 @@ def false_poses(tree: PartTree, levels: Sequence[Level], subjects: Floats, floor
     """The best poses that put no part where one of the (N, P, 2) `subjects` has it."""
     maps = [level.maps for level in reversed(levels)]
     for parts in subjects:
-        maps = [_plus(each, -_BARRED * (_distances(each, parts) < WRONG_CELLS)) for each in maps]
+        maps = [_plus(each, -_PENALTY * (_distances(each, parts) < WRONG_CELLS)) for each in maps]
     return n_best(tree, maps, FALSE_POSES_PER_IMAGE, floor=floor)
 
 

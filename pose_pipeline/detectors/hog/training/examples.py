@@ -18,7 +18,7 @@ STRETCH = 1.08
 
 @dataclass(frozen=True)
 class Cutout:
-    """One subject and its surroundings. Where the source image ends, so does the cutout."""
+    """A crop of one subject and its surroundings, clipped to the source image."""
 
     image: Image
     keypoints: Floats
@@ -42,7 +42,7 @@ class Cutout:
 class Example:
     source: Cutout
     warp: Floats
-    """(2, 3) from the source's pixels."""
+    """(2, 3) the affine map from the source's pixels to the example's."""
     size: tuple[int, int]
     keypoints: Floats
     """(K, 2) after the warp; mirrored keypoints have changed names."""

@@ -1,4 +1,4 @@
-"""What the labels alone decide: the parts, the size of a cell, and each part's types."""
+"""The model's structure, which the labels alone decide: its parts, the size of a cell, and each part's types."""
 
 import warnings
 from dataclasses import dataclass
@@ -12,29 +12,28 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 
 BONE_CELLS = 5.5
-"""The median bone's length, unless that puts the whole subject outside `SUBJECT_CELLS`."""
+"""The median bone spans this many HOG cells, unless that puts the whole subject outside `SUBJECT_CELLS`."""
 SUBJECT_CELLS = (14, 30)
 LINK_CELLS = 3.2
-"""Parts are set along each bone about this far apart."""
+"""Parts are placed along each bone about this many cells apart."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The first K parts are the keypoints. The rest lie along the bones."""
+    """A tree of P parts, of which the first K are the keypoints. The rest lie along the bones."""
 
     skeleton: Skeleton
     parents: Ints
-    """(P,)."""
     ends: Ints
     """(P, 2) the keypoints that each part lies between."""
     along: Floats
-    """(P,) how far, from 0 to 1."""
+    """(P,) the part's position between those keypoints, from 0 to 1."""
     bone_cells: Floats
     """(K − 1,) the usual length of each of the skeleton's edges."""
 
     @classmethod
     def of(cls, skeleton: Skeleton, poses: Floats) -> "Layout":
-        """From (N, K, 2) labelled poses."""
+        """Lay out the parts for (N, K, 2) labelled poses."""
         if len(skeleton) < 2:
             raise UserError("a part model needs at least two keypoints; use another --method")
         lengths = _bone_lengths(skeleton, poses)
@@ -90,7 +89,7 @@ class Types:
     """Each part's types: clusters of its offset from its parent. The root takes those of its first child."""
 
     of_example: Ints
-    """(N, P); -1 where the offset is unknown."""
+    """(N, P) each part's type in each example, or -1 where the offset is unknown."""
     anchors: Floats
     """(P, T, 2) the mean offset, in cells."""
     allowed: Bools
@@ -98,7 +97,7 @@ class Types:
 
     @classmethod
     def cluster(cls, layout: Layout, cells: Floats, count: int, rng: np.random.Generator) -> "Types":
-        """From the (N, P, 2) positions of the parts, in cells."""
+        """Cluster the (N, P, 2) positions of the parts, in cells, into `count` types each."""
         parents, root = layout.parents, int(np.argmin(layout.parents))
         of_example, anchors = np.full(cells.shape[:2], -1), np.zeros((len(parents), count, 2))
         for part in np.flatnonzero(parents >= 0):

@@ -19,9 +19,9 @@ PATCH_SIZE = int(np.prod(FILTER_SHAPE))
 LEVELS_PER_OCTAVE = 8
 LEAST_STIFFNESS = 0.01
 BIAS_VALUE = 10.0
-"""The constant feature. Being large, it leaves the bias almost unregularised."""
+"""The constant feature has this value. It is large, which leaves the bias almost unregularised."""
 WHITENED_VARIANCE = 0.03
-"""Directions in which clutter varies more than this are shrunk. That does the work of many negative images."""
+"""Directions in which clutter has more variance than this are shrunk, so fewer negative images are needed."""
 CACHE_BYTES = 2**30
 
 
@@ -83,7 +83,7 @@ class LinearModel:
         tree = self._blank.tree
         weights = self.svm.shape[self._terms[tree.part, tree.type]]
         stiffness = tree.stiffness + weights[:, :2]
-        shift = -weights[:, 2:4] / (2 * stiffness)  # completing the square turns the linear term into this
+        shift = -weights[:, 2:4] / (2 * stiffness)  # Completing the square turns the linear term into a shift.
         bias = tree.bias + weights[:, 4:] + (stiffness * shift**2).sum(axis=1, keepdims=True)
         return replace(
             self._blank,
@@ -93,12 +93,12 @@ class LinearModel:
         )
 
     def coded(self, patches: Floats) -> NDArray[np.int8]:
-        """Patches as the SVM keeps them."""
+        """Whiten patches and round them to bytes, which is how the SVM caches them."""
         whitened = (patches.reshape(-1, PATCH_SIZE) @ self._whitening).reshape(patches.shape)
         return np.clip(np.rint(whitened / PATCH_STEP), -127, 127).astype(np.int8)
 
     def features(self, poses: Poses, levels: Sequence[Level]) -> Features:
-        """Those of `poses`, each found on one of `levels`."""
+        """Return the features of `poses`, each of which was found on one of `levels`."""
         cells = np.empty(poses.points.shape, int)
         patches = np.empty((*poses.types.shape, PATCH_SIZE), np.float32)
         for level in levels:
@@ -121,7 +121,7 @@ class LinearModel:
         )
 
 
-def lone_filter(own: NDArray[np.int8], clutter: NDArray[np.int8]) -> Floats:
+def fit_part_filter(own: NDArray[np.int8], clutter: NDArray[np.int8]) -> Floats:
     """(D,) the filter that tells the (N, D) coded patches of one part from those of clutter."""
 
     def features(patches: NDArray[np.int8]) -> Features:

@@ -14,30 +14,28 @@ from pose_pipeline.core.arrays import Floats, Ints
 
 PATCH_STEP = np.float32(1 / 128)
 """Patches are cached as bytes, in this unit."""
-NOBODY = -1
+NO_POSE = -1
 _CONSTRAINT = np.dtype(
     [("better", "i8"), ("worse", "i8"), *((name, "f8") for name in ("margin", "cost", "norm", "alpha", "slack"))]
 )
 
 Cache = tuple[np.ndarray, ...]
-"""The columns of `Features`, but for `fixed`."""
+"""The cache holds the columns of `Features`, except `fixed`."""
 Weights = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
 class Features:
-    """N poses, which score Σ filters[filter] · patch + Σ shape[term] · value + fixed."""
+    """The features of N poses, each of which scores Σ filters[filter] · patch + Σ shape[term] · value + fixed.
+
+    `patch` is (N, P, D), `filter` is (N, P), `value` and `term` are (N, terms), and `fixed` is (N,).
+    """
 
     patch: NDArray[np.int8]
-    """(N, P, D)."""
     filter: Ints
-    """(N, P)."""
     value: Floats
-    """(N, terms)."""
     term: Ints
-    """(N, terms)."""
     fixed: Floats
-    """(N,)."""
 
 
 class Svm:
@@ -66,7 +64,7 @@ class Svm:
         count = len(sides[0][2].fixed)
         free = self._free_rows(count * len(sides)).reshape(len(sides), count)
         new = np.zeros(count, _CONSTRAINT)
-        new["better"], new["worse"], new["margin"], new["cost"] = NOBODY, NOBODY, margin, cost
+        new["better"], new["worse"], new["margin"], new["cost"] = NO_POSE, NO_POSE, margin, cost
         for (name, sign, side), rows in zip(sides, free, strict=True):
             new[name] = rows
             new["margin"] -= sign * side.fixed
@@ -76,7 +74,7 @@ class Svm:
         self._constraints = np.concatenate([self._constraints, new])
 
     def forget_positives(self) -> None:
-        self._keep(self._constraints["worse"] != NOBODY)
+        self._keep(self._constraints["worse"] != NO_POSE)
 
     def solve(self, gap: float = 0.05) -> float:
         """Descend until the duality gap is the share `gap` of the objective, which is returned."""
@@ -88,7 +86,7 @@ class Svm:
             primal = half_norm + constraints["cost"] @ np.maximum(constraints["slack"], 0)
             if primal - (constraints["alpha"] @ constraints["margin"] - half_norm) <= gap * primal:
                 break
-        self._keep((constraints["alpha"] > 0) | (constraints["slack"] > -0.15) | (constraints["worse"] == NOBODY))
+        self._keep((constraints["alpha"] > 0) | (constraints["slack"] > -0.15) | (constraints["worse"] == NO_POSE))
         return float(primal)
 
     @property
@@ -100,12 +98,12 @@ class Svm:
         self._constraints = self._constraints[kept]
 
     def _free_rows(self, count: int) -> Ints:
-        """Rows of the cache. When it is full, the constraints that matter least make way."""
+        """Return `count` free rows of the cache. When it is full, the constraints with the least slack are evicted."""
         free = np.ones(len(self._cache[0]) + 1, bool)
-        free[self._constraints["better"]] = free[self._constraints["worse"]] = free[NOBODY] = False
+        free[self._constraints["better"]] = free[self._constraints["worse"]] = free[NO_POSE] = False
         if free.sum() >= count:
             return np.flatnonzero(free)[:count]
-        worth = np.where(self._constraints["worse"] == NOBODY, np.inf, self._constraints["slack"])
+        worth = np.where(self._constraints["worse"] == NO_POSE, np.inf, self._constraints["slack"])
         self._keep(np.argsort(np.argsort(worth)) >= max(count, len(worth) // 10))
         return self._free_rows(count)
 
@@ -114,7 +112,7 @@ class Svm:
 def _score(row: int, cache: Cache, weights: Weights) -> float:
     (patch, filter_of, value, term), (filters, shape, floors) = cache, weights
     total = 0.0
-    if row != NOBODY:
+    if row != NO_POSE:
         for part in range(patch.shape[1]):
             response, which = np.float32(0), filter_of[row, part]
             for i in range(patch.shape[2]):
@@ -130,7 +128,7 @@ def _step(constraint: np.void, amount: float, cache: Cache, weights: Weights) ->
     """w += amount · (features of the better pose − features of the worse)."""
     (patch, filter_of, value, term), (filters, shape, _) = cache, weights
     for row, signed in ((constraint["better"], amount), (constraint["worse"], -amount)):
-        if row != NOBODY and amount != 0:
+        if row != NO_POSE and amount != 0:
             for part in range(patch.shape[1]):
                 per_byte, which = np.float32(signed * PATCH_STEP), filter_of[row, part]
                 for i in range(patch.shape[2]):

@@ -1,4 +1,4 @@
-"""The course of training: filters one by one, then all weights together, with latent poses and hard negatives."""
+"""Training a HOG model: each filter alone, then all weights together, with latent poses and hard negatives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,21 +16,21 @@ from pose_pipeline.detectors.hog.training.backgrounds import gather_backgrounds,
 from pose_pipeline.detectors.hog.training.constraints import false_poses, right_pose, wrong_pose
 from pose_pipeline.detectors.hog.training.examples import Example, augment, cut_out
 from pose_pipeline.detectors.hog.training.layout import Layout, Types
-from pose_pipeline.detectors.hog.training.linear import PATCH_SIZE, Level, LinearModel, blank_model, lone_filter
+from pose_pipeline.detectors.hog.training.linear import PATCH_SIZE, Level, LinearModel, blank_model, fit_part_filter
 from pose_pipeline.detectors.model_file import ModelFile
 
 
 @dataclass(frozen=True)
 class Recipe:
     examples: int = 2000
-    """Mirrored and turned copies of the labelled subjects, drawn anew for each round."""
+    """The number of mirrored and rotated copies of the labelled subjects, drawn anew for each round."""
     backgrounds: int = 300
-    """Images searched for hard negatives in each round."""
+    """The number of images searched for hard negatives in each round."""
     rounds: int = 3
     types: int = 6
-    """For each part; twice as many where subjects face every way."""
+    """The number of types of each part. It is doubled where subjects face every way."""
     positive_cost: float = 4.0
-    """Shared among the examples, as is `ranking_cost`."""
+    """The SVM's cost for positives. It is divided among the examples, as `ranking_cost` is."""
     ranking_cost: float = 1.0
     negative_cost: float = 0.004
 
@@ -43,7 +43,7 @@ def train(
     recipe: Recipe | None = None,
 ) -> ModelFile:
     """A model of the labelled subjects. Without `negatives`, false poses are sought in the labelled images."""
-    with libraries_limited_to(1):  # the products are too small to share out
+    with libraries_limited_to(1):  # The matrix products are too small to gain from threads.
         return _Trainer(labelled, negatives, progress, recipe or Recipe()).run().to_file()
 
 
@@ -98,7 +98,7 @@ class _Trainer:
         for part, kind in np.ndindex(parts, types):
             self.progress("Training each part's filters", part, parts)
             own = labelled[self.types.of_example[: len(labelled), part] == kind, part]
-            filters[part, kind] = lone_filter(own, clutter) / np.sqrt(parts)
+            filters[part, kind] = fit_part_filter(own, clutter) / np.sqrt(parts)
         return filters
 
     def fit_labels(self, model: HogModel, first: bool, stage: str) -> list[float]:
