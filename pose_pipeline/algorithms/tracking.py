@@ -1,4 +1,4 @@
-"""From candidates to final poses. The pipeline's stages take the same steps, through tables."""
+"""Running the four tracking steps on arrays. The pipeline's stages call the same steps, and store each result."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -43,10 +43,49 @@ def track_poses(
     image_size: tuple[int, int] | None = None,
     window: int = WINDOW,
 ) -> Tracked:
-    """Track a clip that fits in memory. `time_s` gives each frame's time, where `fps` is not enough.
+    """Turn a clip's candidate poses into one clean track for each subject.
 
-    With `images`, which are read at most once, subjects are told apart by their colours too. `image_size` is (width,
-    height), and says where subjects can enter; it defaults to that of the flow.
+    It runs Pose-NMS, the identity search, limb mixing and the smoother, as a study's `run` does, on arrays in memory.
+
+    Parameters
+    ----------
+    candidates
+        The poses of every frame. They need no identities.
+    skeleton
+        The candidates' keypoints. Missing edges and mirror pairs are inferred.
+    flow
+        The clip's optical flow, from `algorithms.flow.optical_flow`. Without it, a moving subject is smoothed less.
+    options
+        The settings under `tracking:` in pose.yaml, such as the `count` of subjects.
+    fps
+        The frames per second.
+    time_s
+        Each frame's time in seconds, for a clip whose frame rate varies. It is used in place of `fps`.
+    images
+        The frames, which are read at most once. With them, subjects are told apart by their colours too.
+    image_size
+        The width and height in pixels, which say where subjects can enter. The default is the size of the flow.
+    window
+        The most frames that are solved at once.
+
+    Returns
+    -------
+    Tracked
+        Each step's result. `poses.dense(frames)` gives the final (frames, tracks, keypoints, 2) points.
+
+    Examples
+    --------
+    A subject walks diagonally at a steady speed. Its nose is missed in frame 20, and jumps away in frame 40:
+
+    >>> truth = np.arange(60.0)[:, None, None] + np.array([(0, 0), (60, 0)])
+    >>> points = truth.copy()
+    >>> points[20, 1], points[40, 1] = np.nan, (100, 90)
+    >>> tracked = track_poses(Candidates.of(points, frame=np.arange(60)), Skeleton(("tail", "nose")), fps=30)
+    >>> poses = tracked.poses.dense(60)
+    >>> poses.shape
+    (60, 1, 2, 2)
+    >>> poses[[20, 40], 0, 1].round().tolist()
+    [[80.0, 20.0], [100.0, 40.0]]
     """
     if time_s is None:
         time_s = np.arange(candidates.frame.max(initial=0) + 1) / fps

@@ -25,27 +25,47 @@ class Source(IntEnum):
 
 @dataclass(frozen=True)
 class Candidates(ArrayTable):
-    """N poses of K keypoints, as columns. Build them with `of`, which fills defaults and sorts.
+    """N candidate poses of K keypoints, as columns. Build them with `of`, which fills in defaults and sorts.
 
-    Rows are in order of frame, then of falling score. A missing keypoint is NaN with confidence 0.
+    Rows are in order of frame, then of falling score. Index them as you would an array, to select rows.
+
+    Attributes
+    ----------
+    frame
+        (N,) the frame number, counted from the clip's first frame.
+    points
+        (N, K, 2) x and y in pixels, where (0, 0) is the centre of the top-left pixel. A missing keypoint is NaN.
+    confidence
+        (N, K) the detector's confidence, from 0 to 1. It is 0 for a missing keypoint.
+    score
+        (N,) the pose's weight in Pose-NMS. It is never negative, comparable across frames, and about 1 for a sure pose.
+    identity
+        (N,) the index of the track name that the pose file gave it, or -1.
+    pinned
+        (N, K) whether a person placed the keypoint, so that it must never be moved.
+    source
+        (N,) the `Source` that it came from.
+    network
+        (N,) the member of an ensemble that it came from.
+
+    Examples
+    --------
+    >>> poses = [[(0, 0), (10, 0)], [(50, 5), (np.nan, np.nan)], [(52, 5), (62, 5)]]
+    >>> candidates = Candidates.of(poses, frame=[1, 0, 0])
+    >>> candidates.frame.tolist(), candidates.score.tolist()
+    ([0, 0, 1], [1.0, 0.5, 1.0])
+    >>> candidates[candidates.rank == 0].points[:, 0].tolist()  # The first keypoint of each frame's best pose.
+    [[52.0, 5.0], [0.0, 0.0]]
     """
 
     frame: Ints
-    """(N,) counted from the clip's first frame."""
     points: Floats
-    """(N, K, 2) x and y in pixels; (0, 0) is the centre of the top-left pixel."""
     confidence: Floats
-    """(N, K) from 0 to 1."""
     score: Floats
-    """(N,) the pose's weight in Pose-NMS: never negative, comparable across frames, and about 1 for a sure pose."""
     identity: Ints
-    """(N,) index of the track name that the file gave it, or -1."""
     pinned: Bools
-    """(N, K) placed by a person, and so never to be moved."""
     source: Ints
-    """(N,) a `Source`."""
     network: Ints
-    """(N,) which member of an ensemble it came from."""
 
     @classmethod
     def of(
@@ -60,9 +80,21 @@ class Candidates(ArrayTable):
         source: ArrayLike = Source.DETECTOR,
         network: ArrayLike = 0,
     ) -> "Candidates":
-        """Candidates from (N, K, 2) points. The rest broadcast; `score` defaults to the mean confidence.
+        """Build candidates from poses in any order.
 
-        Poses without a single keypoint are dropped.
+        Parameters
+        ----------
+        points
+            (N, K, 2) x and y in pixels, with NaN for a missing keypoint.
+        frame, confidence, identity, pinned, source, network
+            Values for the attributes of those names. Each is broadcast to its attribute's shape.
+        score
+            (N,) each pose's score. The default is the mean of its confidences.
+
+        Returns
+        -------
+        Candidates
+            The poses that have at least one keypoint, sorted.
         """
         positions = np.array(points, dtype=np.float32)
         if positions.ndim != 3 or positions.shape[2] != 2:

@@ -11,13 +11,29 @@ from pose_pipeline.core.arrays import Floats
 
 @dataclass(frozen=True)
 class FlowFields:
-    """The flow of consecutive frames: field `i` carries points of frame `first_frame + i` into the next frame.
+    """The optical flow of consecutive frames, on a grid of cells. `algorithms.flow.optical_flow` computes it.
 
-    Cell (row, column) is centred on x = (column + 0.5) * cell_px - 0.5, and likewise y.
+    Parameters
+    ----------
+    steps
+        (T, rows, columns, 2) displacements in x and y. Field `i` carries frame `first_frame + i` into the next frame.
+    cell_px
+        The side of a cell in pixels. Cell (row, column) is centred on x = (column + 0.5) * cell_px - 0.5, likewise y.
+    step_px
+        The unit of `steps`, in pixels.
+    first_frame
+        The frame from which the first field starts.
+
+    Examples
+    --------
+    The left of two 8 px cells is still, and the right one moves 2 px to the right:
+
+    >>> flow = FlowFields.from_pixels([[[(0, 0), (2, 0)]]], cell_px=8)
+    >>> flow.sample(0, np.array([(3.5, 4.0), (7.5, 4.0), (11.5, 4.0)])).tolist()
+    [[0.0, 0.0], [1.0, 0.0], [2.0, 0.0]]
     """
 
     steps: NDArray[np.int16]
-    """(T, rows, columns, 2) displacement in x and y, in units of `step_px`."""
     cell_px: float
     step_px: float
     first_frame: int = 0
@@ -42,9 +58,19 @@ class FlowFields:
         return FlowFields(self.steps[first:last], self.cell_px, self.step_px, self.first_frame + first)
 
     def sample(self, frame: ArrayLike, points: Floats) -> Floats:
-        """Bilinear flow in pixels at (..., 2) `points`; `frame` broadcasts against `points[..., 0]`.
+        """Read the flow at some points, by bilinear interpolation.
 
-        It is NaN for a missing point, and for a frame whose field is not held. Points off the image take the border.
+        Parameters
+        ----------
+        frame
+            The frame of each point. It is broadcast against `points[..., 0]`.
+        points
+            (..., 2) x and y in pixels. A point outside the image takes the flow at the border.
+
+        Returns
+        -------
+        numpy.ndarray
+            (..., 2) pixels moved by the next frame. It is NaN for a missing point, or a frame whose field is not held.
         """
         index = np.broadcast_to(np.asarray(frame) - self.first_frame, points.shape[:-1])
         known = (index >= 0) & (index < len(self)) & np.isfinite(points).all(axis=-1)

@@ -9,8 +9,22 @@ from typing import Any, Literal
 class Skeleton:
     """Named keypoints, the links between them, and which are each other's mirror image.
 
-    `edges` are (parent, child) indices. A file may state any links, or none; the pipeline completes them to a
-    tree before it stores detections. `sides` says whose left and right the names mean.
+    Parameters
+    ----------
+    keypoints
+        The names, in the order of the keypoint axis of every array.
+    edges
+        (parent, child) indices. Any links will do, or none: tracking completes them to a tree.
+    mirror_pairs
+        (left, right) indices. If there are none, tracking infers them from the names.
+    sides
+        Whether left and right in the names are the subject's own or the image's.
+
+    Examples
+    --------
+    >>> skeleton = Skeleton(("left_ear", "right_ear", "nose"), edges=((2, 0), (2, 1)), mirror_pairs=((0, 1),))
+    >>> skeleton.parents, skeleton.mirrored, skeleton.is_tree
+    ((2, 2, -1), (1, 0, 2), True)
     """
 
     keypoints: tuple[str, ...]

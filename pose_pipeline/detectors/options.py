@@ -1,4 +1,4 @@
-"""Which model to detect with, and how. Imports nothing heavy, since the settings use it."""
+"""Choosing a model and its options. The settings import this module, so it must import nothing heavy."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path

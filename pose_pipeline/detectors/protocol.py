@@ -14,11 +14,43 @@ from pose_pipeline.core.skeleton import Skeleton
 
 @runtime_checkable
 class Detector(Protocol):
+    """Anything that finds poses in an image. A class needs only these two members, and no base class.
+
+    Attributes
+    ----------
+    skeleton
+        The keypoints of the poses that it finds.
+
+    Examples
+    --------
+    >>> class Darkest:
+    ...     skeleton = Skeleton(("body",))
+    ...
+    ...     def detect(self, image):
+    ...         y, x = np.unravel_index(image.sum(axis=2).argmin(), image.shape[:2])
+    ...         return Candidates.of([[(x, y)]])
+    >>> image = np.full((48, 64, 3), 255, np.uint8)
+    >>> image[10, 30] = 0
+    >>> isinstance(Darkest(), Detector), Darkest().detect(image).points.tolist()
+    (True, [[[30.0, 10.0]]])
+    """
+
     @property
     def skeleton(self) -> Skeleton: ...
 
     def detect(self, image: Image) -> Candidates:
-        """Candidate poses in one (height, width, 3) RGB image: several per subject if it can, none if it is empty."""
+        """Find the candidate poses in one image.
+
+        Parameters
+        ----------
+        image
+            (height, width, 3) RGB bytes.
+
+        Returns
+        -------
+        Candidates
+            Any number of poses. With several for one subject, limb mixing can choose among them.
+        """
 
 
 @runtime_checkable

@@ -26,7 +26,7 @@ class Scales:
     """A clip's typical sizes and scores. The fields are stored with the `trajectories` table by name."""
 
     size_px: float
-    """The diagonal of the box around a subject."""
+    """The median diagonal of the box around a well-scored pose, in pixels. This is the subject's size."""
     sure_score: float
     """The score of a subject in plain view."""
     least_confidence: float

@@ -22,7 +22,7 @@ class Rows(ArrayTable):
     points: Floats
     """(N, K, 2) pixels; NaN where a keypoint is missing."""
     confidence: Floats
-    """(N, K) from 0 to 1."""
+    """(N, K) the detector's confidence, from 0 to 1."""
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -67,7 +67,7 @@ class Trajectories(Rows):
     support: Floats
     """(N,) the summed score of the candidates that the row stands for; 0 where it only bridges a gap."""
     score: Floats
-    """(N,) the best of those scores."""
+    """(N,) the highest score among those candidates."""
     identity: Ints
     """(N,) the best candidate's `identity`, or -1."""
     pinned: Bools
@@ -100,7 +100,7 @@ class Detected(Rows):
     swapped: Bools
     """(N, K) whether the detector gave the point to the mirror keypoint."""
     pinned: Bools
-    """(N, K) whether a person placed it."""
+    """(N, K) whether a person placed the point."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Identities:
     margin: Floats
     """(N,) the log odds by which that subject led any other when the tracklet began."""
     rival: Ints
-    """(N,) the likeliest such other subject, or -1."""
+    """(N,) the likeliest other subject that the tracklet could have continued, or -1."""
     has_turnover: bool = False
     """Whether some subject came in, or went out for good, at the border."""
 
@@ -209,7 +209,7 @@ class _Search:
 
 
 def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:
-    """Which of `count` rows are among `rows`, and `rows` as numbered among those alone."""
+    """Flag which of `count` rows occur in `rows`, and renumber `rows` as if the others were deleted."""
     used = np.zeros(count, bool)
     used[rows] = True
     return used, (used.cumsum() - 1)[rows]

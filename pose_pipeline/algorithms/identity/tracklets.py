@@ -134,7 +134,7 @@ def flow_at_middles(seen: Trajectories, flow: FlowFields) -> Floats:
 
 
 def _links(rows: Trajectories, middle: Floats, size: Floats, drift: Floats) -> tuple[Ints, Floats]:
-    """For each row, its sure predecessor in the frame before or -1, and its `scatter` (NaN if nothing is near)."""
+    """Return each row's certain predecessor in the frame before or -1, and its scatter (NaN if nothing is near)."""
     now, then = pairs_by_frame(rows.frame, rows.frame + 1)
     reach = lengths(middle[now] - middle[then]) < 3 * size[then]
     now, then = now[reach], then[reach]

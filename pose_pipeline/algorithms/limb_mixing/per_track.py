@@ -9,8 +9,8 @@ from pose_pipeline.algorithms.body.ellipses import is_ellipse
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Rows, RowSource
-from pose_pipeline.algorithms.limb_mixing import MixedLimbs, mix_limbs, single_image_pose, whole_pose_viterbi
 from pose_pipeline.algorithms.limb_mixing.consensus import consensus
+from pose_pipeline.algorithms.limb_mixing.sequences import MixedLimbs, mix_limbs, single_image_pose, whole_pose_viterbi
 from pose_pipeline.algorithms.numerics.geometry import centres, least_of_each, lengths, pairs_by_frame, pose_distances
 from pose_pipeline.algorithms.numerics.series import bridged, interpolated
 from pose_pipeline.algorithms.options import N_BEST_WEIGHTS, ONE_BEST_WEIGHTS, TrackingOptions

@@ -10,8 +10,8 @@ from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.algorithms.numerics.geometry import boxes, has_points, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.pose_nms import pose_nms
 from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
+from pose_pipeline.algorithms.pose_nms.solver import pose_nms
 from pose_pipeline.core.arrays import Bools
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields

@@ -10,8 +10,8 @@ from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
 from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.smoothing import smooth
 from pose_pipeline.algorithms.smoothing.jumps import MAX_RUN_FRAMES
+from pose_pipeline.algorithms.smoothing.smoother import smooth
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.flow import FlowFields
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class BoxDetector:
         found = [Boxes(np.empty(0, complex), np.empty(0, complex), np.empty(0))]
         for _, margins, centres, diameter in self.levels(grey):
             direction, row, column = np.nonzero(margins > least_margin)
-            gain = diameter * np.exp(2j * np.pi * direction / len(margins))
+            gain: Any = diameter * np.exp(2j * np.pi * direction / len(margins))
             found.append(Boxes(centres[row, column], gain, margins[direction, row, column]))
         boxes = Boxes.concatenate(found)
         return boxes[np.argsort(-boxes.margin, kind="stable")[:most]]

@@ -25,7 +25,7 @@ class Probes:
     """Pose-indexed pixels: each lies part of the way between two points, plus an offset that turns with the pose."""
 
     ends: Ints
-    """(P, 2) keypoints."""
+    """(P, 2) the two keypoints that each pixel lies between."""
     along: Floats
     offset: Complexes
 

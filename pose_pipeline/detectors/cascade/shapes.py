@@ -34,7 +34,7 @@ class Landmarks:
 
     mean: Complexes
     basis: Floats
-    """(D, 2K) orthonormal rows."""
+    """(D, 2K) the principal components, as orthonormal rows."""
 
     def step(self, shapes: Complexes, targets: Complexes) -> Floats:
         offsets = (targets - shapes) / fit_boxes(self.mean, shapes)[1]

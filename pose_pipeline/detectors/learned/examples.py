@@ -26,7 +26,7 @@ LOG_SCALE = 0.09
 class Scene:
     picture: Picture
     poses: Complexes
-    """(subjects, K), with at least one subject."""
+    """(subjects, K) the labelled keypoints. There is at least one subject."""
 
 
 class Examples:

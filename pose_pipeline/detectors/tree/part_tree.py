@@ -31,7 +31,7 @@ class PartTree:
     offset: Floats
     """(S, 2) x and y of the part from its parent when the spring is at rest, in cells."""
     stiffness: Floats
-    """(S, 2) per cell², above 0."""
+    """(S, 2) the cost per cell² of stretching the spring in x and y. It is above 0."""
     bias: Floats
     """(S, T) for each type of the parent; -inf where the two do not go together."""
 
