@@ -1,7 +1,6 @@
 """Dense optical flow (OpenCV's DIS), computed where the picture changes and kept on a coarse grid."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pose_pipeline.core.arrays import Image
-from pose_pipeline.core.flow import FlowFields
 
 STEP_PX = 1 / 16
 """Flow is stored as whole multiples of this many pixels."""
@@ -92,14 +90,3 @@ def _dis(before: Image, after: Image) -> NDArray[np.float32]:
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     solver.setFinestScale(0)
     return solver.calc(before, after, None)  # type: ignore[call-overload]
-
-
-def optical_flow(frames: Iterable[Image], cell_px: int = 8, skip_still: bool = True) -> FlowFields:
-    """Compute the flow between consecutive grey frames. There is one field fewer than there are frames."""
-    estimator, shrunk = None, []
-    for grey in frames:
-        estimator = estimator or FlowEstimator(grey.shape[1], grey.shape[0], cell_px, skip_still)
-        shrunk.append(estimator.shrink(grey))
-    if estimator is None or len(shrunk) == 1:
-        return FlowFields.empty()
-    return FlowFields(np.stack([estimator.between(*pair) for pair in pairwise(shrunk)]), cell_px, STEP_PX)
