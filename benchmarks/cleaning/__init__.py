@@ -1,0 +1,1 @@
+"""Whether cleaning leaves poses more right than it found them, on data sets whose truth comes from elsewhere."""
