@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter
 
 from benchmarks.cleaning.clip import Clip, Tracks
@@ -26,6 +27,13 @@ def median(clips: Sequence[Clip]) -> Trials:
             whole = interpolated(points, np.isfinite(points[..., 0]) & (confidence >= least))
             results.append(_tracks(clip, median_filter(whole, (window, 1, 1), mode="nearest")))
         yield f"{window}{', sure points' if least else ''}", results
+    yield "5, gaps skipped", [_tracks(clip, _median_of_known(_series(clip)[0], 5)) for clip in clips]
+
+
+def _median_of_known(points: Floats, window: int) -> Floats:
+    """Take the median of the points that each window has, so that long gaps stay empty."""
+    padded = np.pad(points, ((window // 2, window // 2), (0, 0), (0, 0)), constant_values=np.nan)
+    return np.ma.median(np.ma.masked_invalid(sliding_window_view(padded, window, axis=0)), axis=-1).filled(np.nan)
 
 
 def anipose(clips: Sequence[Clip]) -> Trials:

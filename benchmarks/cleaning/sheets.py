@@ -35,7 +35,7 @@ def draw_worst(name: str, clips: Sequence[Clip], results: Sequence[Tracks], orde
         left[index][max(frame - reach, 0) : frame + reach] = 0
         left[index] *= 0.7
     tiles += [np.zeros((TILE_PX, TILE_PX, 3), np.uint8)] * (COLUMNS * ROWS - len(tiles))
-    path = FOLDER / "sheets" / f"{name}.{order}.jpg"
+    path = FOLDER / "sheets" / f"{name}.{order}.png"
     path.parent.mkdir(parents=True, exist_ok=True)
     cv2.imwrite(str(path), np.vstack([np.hstack(row) for row in np.split(np.array(tiles), ROWS)]))
     return path

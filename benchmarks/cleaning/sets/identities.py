@@ -83,7 +83,8 @@ def home_cage_clips() -> list[Clip]:
     """The labels are too sparse to give the filters their identities, so they get those of the set's tracked file."""
     case = cases.animals(DATA, "homecage")
     frame_count = int(case.detections.frame.max()) + 1
-    given = Tracks.of(read_poses(case.video.with_name("mice.tracked.slp")).candidates, frame_count)
+    tracked = read_poses(case.video.with_name("mice.tracked.slp")).candidates
+    given = Tracks.of(tracked[tracked.identity >= 0], frame_count)
     truth = Truth(Tracks.of(case.truth, frame_count).points, tolerance_of(case.truth.points), by_frame=True)
     return [Clip("home-cage", case.detections, case.skeleton, case.fps, given, truth, case.video, (1024, 768))]
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cleaning.cache import stored
 from benchmarks.cleaning.clip import Clip, DataSet, Figures, Split, Tracks, Truth, single_subject
 from benchmarks.cleaning.measures import TOLERANCE, Comparison, percent
 from benchmarks.common import DATA
 from pose_pipeline.formats.poses import read_poses
+from pose_pipeline.formats.video import read_frames
 
 FOLDER = DATA / "people" / "jhmdb"
 SURE = 0.5
@@ -38,8 +40,13 @@ def _clip(file: Path, split: Split, fitting: bool) -> Clip:
             points[:, :, index] = labels[:, :, labelled.skeleton.keypoints.index(keypoint)]
     truth = Truth(points, TOLERANCE * np.ptp(labels, axis=2).max(axis=2, keepdims=True), least_confidence=SURE)
     given, video = single_subject(predicted.candidates, frame_count), FOLDER / split / f"{name}.avi"
-    found = predicted.candidates, predicted.skeleton
-    return Clip(f"{split}/{name}", *found, 30, given, truth, video, (320, 240), split=split, fitting=fitting)
+    found = predicted.candidates, predicted.skeleton, stored(f"fps-{split}-{name}", "", lambda: _fps(video))
+    return Clip(f"{split}/{name}", *found, given, truth, video, (320, 240), split=split, fitting=fitting)
+
+
+def _fps(video: Path) -> float:
+    times = [frame.time_s or 0.0 for frame in read_frames(video)]
+    return (len(times) - 1) / times[-1]
 
 
 def figures(clips: Sequence[Clip], results: Sequence[Tracks]) -> Figures:

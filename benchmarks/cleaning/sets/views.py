@@ -23,6 +23,8 @@ from pose_pipeline.formats.poses import read_poses
 MOUSE, FLY, PERSON = (DATA / "cameras" / name for name in ("mouse-4cam", "fly-3cam", "person-4cam"))
 AGREEMENT = 0.35
 """The other views agree if each lies within this share of its tolerance from their triangulated point."""
+MOST_GAIN = 2.0
+"""A view has no truth if the others are so close together that their noise reaches it magnified more than this."""
 FLY_FPS = 250
 """The files state no rate, so this one is assumed."""
 BODY_25B = (
@@ -46,18 +48,27 @@ def rig(folder: Path) -> Rig:
     return read_anipose(folder / ("calibration.aniposelib-0.8.0.toml" if folder == MOUSE else "calibration.toml"))
 
 
-def _with_truth(cameras: Rig, views: Sequence[Clip]) -> list[Clip]:
-    """Give a truth to one clip of each camera, in the rig's order."""
-    pixels, lenses = np.array([view.given.points for view in views]), list(cameras.values())
+def _with_truth(cameras: Rig, *networks: Sequence[Clip]) -> list[Clip]:
+    """Give a truth to each network's views, which are in the rig's order. It comes from the networks' median."""
+    pixels = np.median([[view.given.points for view in views] for views in networks], axis=0)
+    lenses = list(cameras.values())
     tolerances = np.array([tolerance_of(each) for each in pixels])
-    made = []
-    for index, (view, lens) in enumerate(zip(views, lenses, strict=True)):
+    truths = []
+    for index, lens in enumerate(lenses):
         others, seen = lenses[:index] + lenses[index + 1 :], np.delete(pixels, index, axis=0)
         points = lens.project(triangulate(others, seen))
+        nudges = np.random.default_rng(0).normal(size=seen.shape)
+        moves = lens.project(triangulate(others, seen + nudges)) - points
+        if np.nanmean(np.abs(moves)) > MOST_GAIN * np.abs(nudges).mean():
+            points[:] = np.nan
         limits = AGREEMENT * np.delete(tolerances, index)[:, None, None, None]
         points[(reprojection_px(others, seen) > limits).any(axis=0)] = np.nan
-        made.append(replace(view, truth=Truth(points, float(tolerances[index])), image_size=lens.size))
-    return made
+        truths.append(Truth(points, float(tolerances[index])))
+    return [
+        replace(view, truth=truth, image_size=lens.size)
+        for views in networks
+        for view, truth, lens in zip(views, truths, lenses, strict=True)
+    ]
 
 
 def _view(name: str, file: Path, fps: float, video: Path | None = None, fitting: bool = True) -> Clip:
@@ -77,14 +88,14 @@ def mouse_clips() -> list[Clip]:
 
 @cache
 def fly_clips() -> list[Clip]:
-    made = []
+    networks = []
     for network in range(3):
         files = {name: next(FLY.glob(f"*{name}*rng={network}.csv")) for name in rig(FLY)}
         views = [
             _view(f"{name} network {network}", file, FLY_FPS, fitting=network == 0) for name, file in files.items()
         ]
-        made += _with_truth(rig(FLY), views)
-    return made
+        networks.append(views)
+    return _with_truth(rig(FLY), *networks)
 
 
 @cache
@@ -109,7 +120,8 @@ def figures(folder: Path, clips: Sequence[Clip], results: Sequence[Tracks]) -> F
     pixels = []
     for clip, result in zip(clips, results, strict=True):
         assert clip.truth is not None
-        after, before = matched(result.points, clip.truth), clip.given.points
+        before = clip.given.points
+        after = matched(result.points, replace(clip.truth, points=before))
         pixels.append(np.where(np.isnan(after) | np.isnan(before), before, after))
     lenses = list(rig(folder).values())
     errors = [reprojection_px(lenses, each) for each in np.split(np.array(pixels), len(clips) // len(lenses))]

@@ -57,6 +57,7 @@ def clips() -> list[Clip]:
 
 
 def figures(clips: Sequence[Clip], results: Sequence[Tracks]) -> Figures:
+    """A frame counts once for each hind paw."""
     (clip,), (result,) = clips, results
     assert clip.truth is not None
     index, points = clip.skeleton.keypoints.index, matched(result.points, clip.truth)[:, 0]
@@ -64,8 +65,8 @@ def figures(clips: Sequence[Clip], results: Sequence[Tracks]) -> Figures:
     below = clip.given.points[:, 0, [index(f"{paw}_bot") for paw in HIND_PAWS], 0]
     obstacle = np.isfinite(result.points[:, :, [index(name) for name in OBSTACLE], 0]).any(axis=1)
     return {
-        "hind-paw frames over 50 px": int((np.abs(side - below) > FAR_PX).any(axis=1).sum()),
-        "hind-paw frames missing": int(np.isnan(side).any(axis=1).sum()),
+        "hind-paw frames over 50 px": int((np.abs(side - below) > FAR_PX).sum()),
+        "hind-paw frames missing": int(np.isnan(side).sum()),
         "frames with obs_top": int(obstacle[:, 0].sum()),
         "frames with any obstacle point": int(obstacle.any(axis=1).sum()),
     }
