@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.cleaning.cache import FOLDER, flow_of, stored
 from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
-from benchmarks.cleaning.matching import matched
+from benchmarks.cleaning.matching import errors_px, matched
 from benchmarks.cleaning.measures import tolerance_of
 from benchmarks.common import DATA, command
 from pose_pipeline.core.candidates import Candidates
@@ -24,9 +24,12 @@ SOURCE = DATA / "animals" / "mouse-mirror-wheel"
 VIDEO = SOURCE / "videos" / "test_vid.mp4"
 FRAME_COUNT = 994
 PAWS = ("paw1LH", "paw4RH", "paw2LF", "paw3RF")
+"""Each paw stands next to the opposite one."""
 HIND_PAWS = PAWS[:2]
 OBSTACLE = ("obs_top", "obsHigh_bot", "obsLow_bot")
 SURE = 0.5
+SAME_PAW_PX = 20
+"""Where a left and a right paw are this close from below, the detector has put both on one, and neither is a truth."""
 FAR_PX = 50
 
 
@@ -47,9 +50,10 @@ def clips() -> list[Clip]:
     assert given.confidence is not None
     sure = np.where(given.confidence[..., None] >= SURE, given.points, np.nan)
     points = np.full_like(sure, np.nan)
-    for paw in PAWS:
-        side = index(f"{paw}_top")
-        points[:, 0, side] = sure[:, 0, index(f"{paw}_bot")]
+    for number, paw in enumerate(PAWS):
+        side, below, opposite = index(f"{paw}_top"), index(f"{paw}_bot"), index(f"{PAWS[number ^ 1]}_bot")
+        apart = ~(errors_px(given.points[:, 0, below], given.points[:, 0, opposite]) < SAME_PAW_PX)
+        points[apart, 0, side] = sure[apart, 0, below]
         points[:, 0, side, 1] = np.nanmedian(sure[:, 0, side, 1])
     body = sure[:, :, [index(f"{name}_bot") for name in ("nose", "tailBase", *PAWS)]]
     truth = Truth(points, tolerance_of(body), x_only=True)
