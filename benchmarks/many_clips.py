@@ -9,7 +9,7 @@ from benchmarks.common import OUT, command, new_study, print_table, seconds
 from pose_pipeline import build_definitions
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.lake.store import Stamp
-from pose_pipeline.orchestration.instance import open_instance, prepare_home
+from pose_pipeline.orchestration.local.instance import open_instance
 from pose_pipeline.pipeline.freshness.plan import plan_study
 from pose_pipeline.pipeline.freshness.record import Record
 from pose_pipeline.pipeline.graph import STAGES
@@ -58,7 +58,7 @@ def fill_lake(folder: Path) -> None:
 
 def tick_seconds(folder: Path) -> float:
     definitions = build_definitions(folder, "")
-    with open_instance(prepare_home(Study(folder))) as instance:
+    with open_instance(Study(folder)) as instance:
         context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
         return seconds(lambda: definitions.resolve_sensor_def("ingest").evaluate_tick(context))
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from pose_pipeline.detectors.protocol import Detector
     from pose_pipeline.orchestration.component import PoseStudyComponent
     from pose_pipeline.orchestration.definitions import build_definitions
+    from pose_pipeline.orchestration.io_manager import PoseTableIOManager
+    from pose_pipeline.orchestration.resource import PoseStudyResource
     from pose_pipeline.pipeline.views.connection import connect
 
 __all__ = [
@@ -18,6 +20,8 @@ __all__ = [
     "Detector",
     "FlowFields",
     "PoseStudyComponent",
+    "PoseStudyResource",
+    "PoseTableIOManager",
     "Skeleton",
     "UserError",
     "build_definitions",
@@ -29,6 +33,8 @@ _HOMES = {
     "Detector": "detectors.protocol",
     "FlowFields": "core.flow",
     "PoseStudyComponent": "orchestration.component",
+    "PoseStudyResource": "orchestration.resource",
+    "PoseTableIOManager": "orchestration.io_manager",
     "Skeleton": "core.skeleton",
     "UserError": "core.errors",
     "build_definitions": "orchestration.definitions",

@@ -1,6 +1,6 @@
 """`pose-pipeline status`: what is fresh, and why the rest is not."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, print_table, progress_bar, say
@@ -39,17 +39,12 @@ def status(clips: ClipsArgument = None, study: StudyOption = HERE) -> None:
 
 def _findings(plan: "ClipPlan", moved_from: str | None) -> list[tuple[str, str, str | None]]:
     """A state, its tables and its reason, for each group of the clip's tables that are alike."""
-    from pose_pipeline.pipeline.freshness.plan import NEVER_COMPUTED
-    from pose_pipeline.pipeline.graph import STAGES
-
     if moved_from:
         return [("moved", "all", f"from {moved_from}; its tables follow at the next run")]
     if state := {"complete": "fresh", "source_missing": _GONE}.get(plan.state):
         return [(state, "all", plan.reason)]
-    alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for name, table in plan.tables.items():
-        follows = any(plan.tables[each].state in ("stale", "failed") for each in STAGES[name].inputs)
-        new = table.reason == NEVER_COMPUTED
-        reason = "they come from the above" if table.state == "stale" and follows and not new else table.reason
-        alike[_GONE if table.state == "kept" else table.state, reason].append(name)
-    return [(state, ", ".join(names) if len(alike) > 1 else "all", reason) for (state, reason), names in alike.items()]
+    found = plan.findings()
+    return [
+        (_GONE if state == "kept" else state, ", ".join(names) if len(found) > 1 else "all", reason)
+        for state, names, reason in found
+    ]

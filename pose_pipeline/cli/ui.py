@@ -13,12 +13,12 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")] = 3000, study: StudyOption = HERE
 ) -> None:
     """Open Dagster's web UI on 127.0.0.1, and ingest recordings as they arrive."""
-    from pose_pipeline.orchestration.services import serve
-    from pose_pipeline.pipeline.study import Study
-
     for stop in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
         signal.signal(stop, signal.default_int_handler)
-    opened = Study(study)
-    say("Starting Dagster…")
     with suppress(KeyboardInterrupt):
-        serve(opened, port, lambda address: say(f"Serving {opened.folder} at {address} (Ctrl+C stops it)"))
+        say("Starting Dagster…")
+        from pose_pipeline.orchestration.local.services import serve
+        from pose_pipeline.pipeline.study import Study
+
+        serve(Study(study), port, say)
+    say("Stopped. Unfinished work goes on at the next `ui` or `run`.")

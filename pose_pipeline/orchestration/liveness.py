@@ -1,4 +1,8 @@
-"""Finding runs whose process was killed. Dagster would show them as running for ever, and keep their queue slots."""
+"""Finding runs whose process was killed.
+
+Dagster's monitoring asks the run launcher, and neither its default launcher nor Celery's can tell. Such a run would
+show as running for ever, and keep its place in the queue.
+"""
 
 import time
 from collections.abc import Iterator
@@ -28,12 +32,10 @@ def alive(study: Study, run_id: str) -> Iterator[None]:
     mark.with_suffix(".lock").unlink(missing_ok=True)
 
 
-def fail_dead_runs(study: Study, names: Names, instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    started = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]))
-    dead = [run for run in started if _is_dead(study, names, instance, run)]
-    for run in dead:
-        instance.report_run_failed(run, "The process of this run was killed.")
-    return dead
+def fail_dead_runs(study: Study, names: Names, instance: dg.DagsterInstance) -> None:
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        if _is_dead(study, names, instance, run):
+            instance.report_run_failed(run, "The process of this run was killed.")
 
 
 def _is_dead(study: Study, names: Names, instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:

@@ -1,4 +1,4 @@
-"""What a study's definitions are called, so that several studies fit in one deployment."""
+"""What a study's definitions and tags are called, so that several studies fit in one deployment."""
 
 import re
 from dataclasses import dataclass
@@ -9,41 +9,50 @@ import dagster as dg
 
 from pose_pipeline.pipeline.clip import clip_key
 
+RECORDING = "recording"
+"""The name of the source asset, and of the run tag and metadata entry that give a clip's path."""
 PARTITION_TAG = "dagster/partition"
 PLAN_TAG = "pose_pipeline/plan"
+"""The fingerprint of what the run set out to make."""
+PURPOSE_TAG = "pose_pipeline/purpose"
+"""`INGEST` or `CONFIRM` on the runs that we ask for. A run without it must report all that it was asked for."""
+INGEST, CONFIRM = "ingest", "confirm"
 THREADS_TAG = "pose_pipeline/threads"
+REQUESTED_TAG = "pose_pipeline/requested_s"
+"""When the work was asked for, in seconds since 1970."""
 
 
 @dataclass(frozen=True)
 class Names:
-    folder: Path
     prefix: str
     """Empty in a deployment that holds this study alone."""
 
     @classmethod
     def of(cls, folder: Path, name: str | None) -> "Names":
         given = folder.name if name is None else name
-        safe = re.sub(r"[^A-Za-z0-9_]", "_", given if given.isascii() else clip_key(given))
-        return cls(folder, safe)
+        return cls(re.sub(r"[^A-Za-z0-9_]", "_", given if given.isascii() else clip_key(given, ascii_only=True)))
 
     def __call__(self, name: str) -> str:
         return f"{self.prefix}_{name}" if self.prefix else name
 
-    def asset(self, table: str) -> dg.AssetKey:
-        return dg.AssetKey([self.prefix, table] if self.prefix else table)
+    def asset(self, name: str) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, name] if self.prefix else name)
+
+    def inputs(self, table: str) -> dg.AssetKey:
+        return self.asset(f"{table}_inputs")
 
     @property
     def job(self) -> str:
         return self("update_clip")
 
+    @property
+    def resource(self) -> str:
+        return self("pose_study")
+
+    @property
+    def io_manager(self) -> str:
+        return self("pose_io_manager")
+
     @cached_property
     def partitions(self) -> dg.DynamicPartitionsDefinition:
         return dg.DynamicPartitionsDefinition(name=self("clips"))
-
-    def register_partitions(self, instance: dg.DagsterInstance, keys: list[str]) -> None:
-        """Make the partitions those of `keys`."""
-        name = self("clips")
-        known = set(instance.get_dynamic_partitions(name))
-        instance.add_dynamic_partitions(name, [key for key in keys if key not in known])
-        for key in known.difference(keys):
-            instance.delete_dynamic_partition(name, key)

@@ -17,11 +17,13 @@ from pose_pipeline.pipeline.settings.root import Settings
 
 
 @lru_cache(maxsize=2**16)
-def clip_key(path: str) -> str:
-    """A readable name that is safe as a folder and a partition key. The hash keeps apart paths that read alike."""
-    unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", path))
-    words = re.findall(r"[a-z0-9]+", str(PurePosixPath(unaccented).with_suffix("")).lower())
-    readable = "-".join(words)[-60:].strip("-") or "clip"
+def clip_key(path: str, ascii_only: bool = False) -> str:
+    """The path's words and a hash, safe as a folder and a partition key. The hash keeps apart paths that read alike."""
+    unaccented = re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", path))
+    stem = unicodedata.normalize("NFC", str(PurePosixPath(unaccented).with_suffix("")).lower())
+    letters = (c if unicodedata.category(c)[0] in "LMN" and (c.isascii() or not ascii_only) else " " for c in stem)
+    words = "-".join("".join(letters).split())[-60:]
+    readable = words.encode()[-180:].decode(errors="ignore").strip("-") or "clip"  # A file's name has 255 bytes.
     return f"{readable}-{hashlib.sha256(path.encode(errors='surrogateescape')).hexdigest()[:10]}"
 
 

@@ -1,5 +1,6 @@
 """Bringing one clip's tables up to date, such that they belong together at every moment."""
 
+import errno
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -20,12 +21,12 @@ from pose_pipeline.pipeline.stage import Stage, Work
 from pose_pipeline.pipeline.study import Study
 
 _LONG_STAGE_S = 0.2
+_LASTING_ERRORS = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.EINVAL, errno.EACCES, errno.ELOOP)
 
 
 @dataclass(frozen=True)
 class Outcome:
     table: str
-    fingerprint: str
     seconds: float | None = None
     """How long it took to compute; None if it was fresh."""
     error: Exception | None = None
@@ -52,11 +53,11 @@ def update_clip(
                 blocked.add(stage.name)
             elif stage.name in early and not early[stage.name].error:
                 yield early[stage.name]
-            elif planned[stage.name].state == "fresh":
-                yield Outcome(stage.name, planned[stage.name].fingerprint)
-            elif planned[stage.name].state != "kept":
+            elif planned[stage.name].is_current:
+                yield Outcome(stage.name)
+            elif planned[stage.name].needs_work:
                 for helper in stages:
-                    if helper.name in stage.helped_by and planned[helper.name].state in ("stale", "failed"):
+                    if helper.name in stage.helped_by and planned[helper.name].needs_work:
                         early[helper.name] = _attempt(study, helper, planned, work)
                 outcome = _attempt(study, stage, planned, work)
                 if outcome.error:
@@ -75,16 +76,18 @@ def _attempt(study: Study, stage: Stage, planned: dict[str, TablePlan], work: Wo
         _record(study, clip, planned, only_if_state_differs=True)
         _compute(study, stage, table, replace(work, inputs=stage.inputs, facts={}))
     except Exception as error:
-        planned[stage.name] = replace(table, state="failed", reason=describe(error, clip))
+        planned[stage.name] = replace(
+            table, state="failed", reason=describe(error, clip), is_transient=is_transient(error)
+        )
         with suppress(OSError):  # The disk may be what failed.
             _record(study, clip, planned)
-        return Outcome(stage.name, table.fingerprint, error=error)
+        return Outcome(stage.name, error=error)
     planned[stage.name] = replace(table, state="fresh", reason=None)
     if (seconds := time.perf_counter() - started) > _LONG_STAGE_S:
         # NumPy, Arrow and DuckDB each keep what they have freed, so their peaks would add up from stage to stage.
         pa.system_memory_pool().release_unused()
         pa.default_memory_pool().release_unused()
-    return Outcome(stage.name, table.fingerprint, seconds)
+    return Outcome(stage.name, seconds)
 
 
 def record_crash(study: Study, key: str, message: str) -> None:
@@ -94,6 +97,15 @@ def record_crash(study: Study, key: str, message: str) -> None:
         if name := next((name for name, table in planned.items() if table.state == "stale"), None):
             planned[name] = replace(planned[name], state="failed", reason=message)
             _record(study, study.clip(key), planned)
+
+
+def is_transient(error: BaseException | None) -> bool:
+    """Whether the system failed rather than the input, so that the same work may succeed later."""
+    if isinstance(error, OSError) and error.errno not in _LASTING_ERRORS:
+        return True
+    # Readers of damaged files raise OSError too, but with no number from the system.
+    cause = error and error.__cause__
+    return cause is not None and getattr(cause, "errno", True) is not None and is_transient(cause)
 
 
 def describe(error: Exception, clip: Clip) -> str:
@@ -109,7 +121,7 @@ def describe(error: Exception, clip: Clip) -> str:
 
 def _record(study: Study, clip: Clip, planned: Mapping[str, TablePlan], only_if_state_differs: bool = False) -> None:
     failures = {
-        name: {"fingerprint": table.fingerprint, "message": table.reason}
+        name: {"fingerprint": table.fingerprint, "message": table.reason, "transient": table.is_transient}
         for name, table in planned.items()
         if table.state == "failed"
     }

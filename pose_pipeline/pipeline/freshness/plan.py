@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ from pose_pipeline.pipeline.stage import Stage
 from pose_pipeline.pipeline.study import Study
 
 ClipState = Literal["complete", "incomplete", "failed", "source_missing", "unchecked"]
-NEVER_COMPUTED = "not computed yet"
+_NEVER_COMPUTED = "not computed yet"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class TablePlan:
     state: Literal["fresh", "stale", "failed", "kept"]
     """`kept` is whatever is stored, where the recording that it would be made from is gone."""
     reason: str | None = None
+    is_transient: bool = False
+    """Whether it failed for a cause that can pass with no change to its inputs, such as a full disk."""
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the lake holds the best result that can be had."""
+        return self.state == "fresh" or (self.state == "kept" and bool(self.fingerprint))
+
+    @property
+    def needs_work(self) -> bool:
+        return self.state in ("stale", "failed")
 
 
 @dataclass(frozen=True)
@@ -42,21 +54,33 @@ class ClipPlan:
     reason: str | None = None
     is_recorded: bool = False
     """Whether its last update left this same state and reason in the lake."""
+    fingerprint: str = ""
+    """A hash of the fingerprints that its tables should have."""
     tables: Mapping[str, TablePlan] = field(default_factory=dict)
-    """Empty where it is `unchecked`. `plan_study` may also leave them out where there is nothing to do."""
+    """`plan_study` may leave them out where there is nothing to do."""
 
     @property
-    def fingerprint(self) -> str:
-        return fingerprint([table.fingerprint for table in self.tables.values()])
+    def is_settled(self) -> bool:
+        """Whether no table is stale or failed."""
+        return self.state in ("complete", "source_missing")
+
+    def findings(self) -> list[tuple[str, list[str], str | None]]:
+        """A state, its tables and its reason, for each group of tables that are alike."""
+        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+        for name, table in self.tables.items():
+            follows = table.state == "stale" and any(self.tables[each].needs_work for each in STAGES[name].inputs)
+            reason = "they come from the above" if follows and table.reason != _NEVER_COMPUTED else table.reason
+            alike[table.state, reason].append(name)
+        return [(state, names, reason) for (state, reason), names in alike.items()]
 
     @property
     def is_due(self) -> bool:
         """Whether there is work that has not already failed on these very inputs."""
         blocked: set[str] = set()
         for name, table in self.tables.items():
-            if table.state == "failed" or blocked.intersection(STAGES[name].upstream):
+            if (table.state == "failed" and not table.is_transient) or blocked.intersection(STAGES[name].upstream):
                 blocked.add(name)
-            elif table.state == "stale":
+            elif table.needs_work:
                 return True
         return self.state == "unchecked"
 
@@ -80,14 +104,15 @@ def _recalled_or_planned(study: Study, clip: Clip, basis: str | None, budget: Bu
     if verdict := settled.get(clip.key, [basis]):
         return ClipPlan(clip.key, clip.path, *verdict)
     plan = plan_clip(study, clip, budget)
-    if basis and plan.is_recorded and plan.state in ("complete", "source_missing"):
-        settled.put(clip.key, [basis], [plan.state, plan.reason, plan.is_recorded])
+    if basis and plan.is_recorded and plan.is_settled:
+        settled.put(clip.key, [basis], [plan.state, plan.reason, plan.is_recorded, plan.fingerprint])
     return plan
 
 
 def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPlan:
     record = study.stamps.record(clip.key)
     tables: dict[str, TablePlan] = {}
+    unchecked = None
     for name, stage in STAGES.items():
         if clip.is_gone and (stage.needs_recording or not all(tables[each].fingerprint for each in stage.inputs)):
             tables[name] = _kept(study.stamps.of(name, clip.key) or Stamp(), stage, clip)
@@ -95,19 +120,22 @@ def plan_clip(study: Study, clip: Clip, budget: Budget | None = None) -> ClipPla
         try:
             recipe = _recipe(study, clip, stage, tables, budget)
         except OverBudget as over:
-            why = f"{Path(over.args[0]).name} is new or was touched; `pose-pipeline status` compares its content"
-            return ClipPlan(clip.key, clip.path, "unchecked", why)
+            unchecked = f"{Path(over.args[0]).name} is new or was touched; a run or `status` compares its content"
+            tables[name] = TablePlan({}, "unchecked", "stale", unchecked)
+            continue
         wanted, stored = fingerprint(recipe), study.stamps.of(name, clip.key)
         failure = record.failures.get(name) if record else None
         if stored and stored.fingerprint == wanted:
             tables[name] = TablePlan(recipe, wanted, "fresh")
         elif failure and failure["fingerprint"] == wanted:
-            tables[name] = TablePlan(recipe, wanted, "failed", failure["message"])
+            tables[name] = TablePlan(recipe, wanted, "failed", failure["message"], failure.get("transient", False))
         else:
             tables[name] = TablePlan(recipe, wanted, "stale", _why_stale(stored, recipe))
-    state, reason = summary(tables)
+    state: ClipState
+    state, reason = ("unchecked", unchecked) if unchecked else summary(tables)
     is_recorded = record is not None and (record.state, record.reason) == (state, reason)
-    return ClipPlan(clip.key, clip.path, state, reason, is_recorded, tables)
+    wanted = fingerprint([table.fingerprint for table in tables.values()])
+    return ClipPlan(clip.key, clip.path, state, reason, is_recorded, wanted, tables)
 
 
 def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
@@ -188,7 +216,7 @@ def _plain(value: Any) -> Any:
 
 def _why_stale(stored: Stamp | None, recipe: Mapping[str, Any]) -> str:
     if stored is None:
-        return NEVER_COMPUTED
+        return _NEVER_COMPUTED
     if stored.fingerprint is None:
         return "waiting to be computed again"
     if "problem" in recipe:

@@ -25,15 +25,21 @@ class Inventory:
         self.notes = []
         is_pose_file = self._memos.shared.is_pose_file
         folders = walk(root, is_pose_file, self.notes)
-        with_video = {clip_key(folder.prefix + video) for folder in folders for video in folder.videos}
-        without = (key for key in stamps.lake.clips(UPDATES.name) if key not in with_video)
+        stored = {key.rpartition("-")[2]: key for key in stamps.lake.clips(UPDATES.name)}
+
+        def key_of(path: str) -> str:
+            """A clip keeps the key that it was first stored under, however the words before the hash were spelled."""
+            return stored.get(clip_key(path).rpartition("-")[2], clip_key(path))
+
+        with_video = {key_of(folder.prefix + video) for folder in folders for video in folder.videos}
+        without = (key for key in stored.values() if key not in with_video)
         self.without_video = {key: record for key in without if (record := stamps.record(key))}
         archived = defaultdict(list)
         for record in self.without_video.values():
             if record.has_video:
                 archived[record.path.removesuffix(record.name)].append(record.name)
         found = [each for folder in folders for each in folder.found(archived[folder.prefix], is_pose_file)]
-        self.found = {clip_key(each.path): each for each in sorted(found, key=lambda each: each.path)}
+        self.found = {key_of(each.path): each for each in sorted(found, key=lambda each: each.path)}
 
     def aliases(self, budget: Budget | None) -> dict[str, Sequence[str]]:
         """The paths that `metadata.csv` can mean, each with its other names.

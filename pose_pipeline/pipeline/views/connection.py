@@ -44,15 +44,16 @@ def connect(study: Path | str = ".") -> "DuckDBPyConnection":
     return open_study(Study(study)).connection
 
 
-def open_study(study: Study, wanted: Iterable[str] | None = None) -> Opened:
-    """A connection with the `wanted` views, by default all."""
+def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence[str] | None = None) -> Opened:
+    """A connection with the `wanted` views of the clips with these `keys`, by default all."""
+    keys = list(study.paths) if keys is None else keys
     tables, needed = _tables(study), _needed(study, wanted)
     stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
-    last_updates = {key: study.lake.identity(UPDATES.name, key) for key in study.paths}
+    last_updates = {key: study.lake.identity(UPDATES.name, key) for key in keys}
     # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
-    surveyed_s, plans = time.time(), plan_study(study, Budget(_HASHING_S))
+    surveyed_s, plans = time.time(), plan_study(study, Budget(_HASHING_S), keys=keys)
     names = [table.name for table in stored.values()]
-    snapshot = Snapshot(study.lake, names, list(study.paths), study.state_folder / "snapshots")
+    snapshot = Snapshot(study.lake, names, keys, study.state_folder / "snapshots")
     try:
         doubtful = [
             replace(plan, state="incomplete", reason="it was being updated") if plan.state == "complete" else plan

@@ -1,0 +1,59 @@
+"""One check on the whole study. Dagster's lists of partitions show a stale one as green; this lists them by path."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import dagster as dg
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.orchestration.names import RECORDING, Names
+from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study
+from pose_pipeline.pipeline.study import Study
+from pose_pipeline.pipeline.views.connection import broken_sql_files
+
+_NAME = "study_is_up_to_date"
+_MOST_LISTED = 100
+_COLUMNS = dg.TableSchema([dg.TableColumn(name) for name in (RECORDING, "state", "tables", "reason")])
+
+
+def overview_check(folder: Path, names: Names) -> dg.AssetChecksDefinition:
+    @dg.asset_check(asset=names.asset(RECORDING), name=_NAME)
+    def check() -> dg.AssetCheckResult:
+        """No table is stale or failed, and `pose.yaml`, `metadata.csv` and the SQL files have no mistake."""
+        try:
+            study = Study(folder)
+            said = overview(names, plan_study(study), "\n".join(broken_sql_files(study)))
+        except UserError as error:
+            said = overview(names, [], str(error))
+        return dg.AssetCheckResult(
+            passed=said.passed, severity=said.severity, description=said.description, metadata=said.metadata
+        )
+
+    return check
+
+
+def overview(names: Names, plans: Sequence[ClipPlan], mistake: str) -> dg.AssetCheckEvaluation:
+    behind = sorted((plan for plan in plans if not plan.is_settled), key=lambda plan: plan.state != "failed")
+    rows = [
+        dg.TableRecord({RECORDING: plan.path, "state": state, "tables": ", ".join(tables), "reason": reason})
+        for plan in behind[:_MOST_LISTED]
+        for state, tables, reason in plan.findings()
+        if state in ("stale", "failed")
+    ]
+    is_error = bool(mistake) or any(plan.state == "failed" for plan in behind)
+    return dg.AssetCheckEvaluation(
+        asset_key=names.asset(RECORDING),
+        check_name=_NAME,
+        passed=not (mistake or behind),
+        severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,
+        description=mistake or f"{len(plans) - len(behind):,} of {len(plans):,} clips are up to date.",
+        metadata={"out of date": dg.MetadataValue.table(rows, _COLUMNS)} if rows else {},
+    )
+
+
+def report_overview(instance: dg.DagsterInstance, said: dg.AssetCheckEvaluation) -> None:
+    """Report it, unless it is what the check last said."""
+    latest = instance.get_latest_asset_check_evaluation_record(said.asset_check_key)
+    before = latest and latest.event and latest.event.dagster_event and latest.event.dagster_event.event_specific_data
+    if before != said:
+        instance.report_runless_asset_event(said)
