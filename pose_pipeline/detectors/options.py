@@ -1,4 +1,4 @@
-"""Which model to detect with, and how. Imports nothing heavy, since the settings use it."""
+"""Choosing a model and its options. The settings import this module, so it must import nothing heavy."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -10,7 +10,7 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 @dataclass(frozen=True)
 class DetectorOptions:
-    """None leaves the choice to the model."""
+    """The options of a detector. One that is None takes the model's default."""
 
     candidates: int | None = None
     """The most poses to give for one frame."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_pipeline.algorithms.accuracy.pairs import boxes, distances, mean_of_known
+from pose_pipeline.algorithms.accuracy.pairs import distances, mean_of_known
+from pose_pipeline.algorithms.numerics.geometry import boxes
 from pose_pipeline.core.arrays import Floats
 
 LOCALISATION_THRESHOLDS_PX = (15.0, 20.0, 25.0, 30.0, 35.0, 40.0)
@@ -13,7 +14,7 @@ INTER_OCULAR_FAILURE = 0.1
 EYES_OF_68_POINTS = (tuple(range(36, 42)), tuple(range(42, 48)))
 ELLIPSE_FAILURE = 5.0
 ELLIPSE_SPREADS = (3.2, 2.9, 5.1, 0.077, 0.143)
-"""How far people differ in x and y (px), angle (degrees), length and aspect (octaves), on Dollár et al.'s mice."""
+"""Labellers' spread on Dollár et al.'s mice, in x and y (px), angle (degrees), length and aspect (octaves)."""
 
 
 def subject_size(truth: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Candidate poses from a cascade: those of every box, so that Pose-NMS can merge them."""
+"""The cascade detector. It regresses a candidate pose from every box, and leaves merging them to Pose-NMS."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, fields
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pose_pipeline.algorithms.body.ellipses import is_ellipse
 from pose_pipeline.algorithms.box_nms import box_nms
-from pose_pipeline.algorithms.ellipses import is_ellipse
-from pose_pipeline.algorithms.geometry import extents
+from pose_pipeline.algorithms.numerics.geometry import extents
 from pose_pipeline.algorithms.pose_nms import pose_nms
-from pose_pipeline.algorithms.pose_space import ellipse_space
+from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
@@ -22,23 +22,23 @@ from pose_pipeline.detectors.cascade.ferns import Ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_CENTRE, SUBJECT_PX, patch
 from pose_pipeline.detectors.cascade.regression import Cascade, Probes
 from pose_pipeline.detectors.cascade.shapes import Ellipses, Landmarks, fit_boxes
+from pose_pipeline.detectors.crops.views import Complexes, Picture, View, as_pairs
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
-from pose_pipeline.detectors.views import Complexes, Picture, View, as_pairs
 
 CANDIDATES = 200
 LEAST_MARGIN = -0.5
 SUBJECT_SPREAD, BOX_SPREAD = 0.25, 0.5
-"""The rises in margin that make a subject e times as likely, and one of its boxes e times as heavy."""
+"""These rises in SVM margin multiply by e the odds of a subject, and the score of one of its boxes."""
 SAME_SUBJECT = 0.3
 """Boxes whose centres are within this many diameters are on one subject."""
 MERGE_RADIUS = 0.05
-"""Pose-NMS's radius for a still, as a share of the pose's diagonal. A wider one takes in starts that went astray."""
+"""Pose-NMS's radius in a still, as a share of the pose's diagonal. A wider one takes in failed regressions."""
 
 
 @dataclass(frozen=True)
 class CascadeDetector:
-    """A candidate's weight is the belief in its subject, lessened as its box scores below that subject's best."""
+    """A candidate's score is its subject's probability, lowered as its box scores below that subject's best."""
 
     skeleton: Skeleton
     boxes: BoxDetector

@@ -10,13 +10,13 @@ from pose_pipeline.core.progress import Progress
 from pose_pipeline.detectors.cascade.ferns import Ferns, fit_ferns
 from pose_pipeline.detectors.cascade.patches import PATCH_PX
 from pose_pipeline.detectors.cascade.shapes import Form, fit_boxes
-from pose_pipeline.detectors.views import Complexes
+from pose_pipeline.detectors.crops.views import Complexes
 
 STAGES = 60
 FERNS_PER_STAGE = 40
 PIXELS_PER_STAGE = 300
 FIRST_REACH, LAST_REACH = 0.2, 0.05
-"""How far from the shape pixels are read, in diameters. It narrows as the pose gets better."""
+"""Pixels are read this many diameters from the shape in the first and last stages, as the pose improves."""
 _FLAT_CONTRAST = 4.0
 
 
@@ -25,7 +25,7 @@ class Probes:
     """Pose-indexed pixels: each lies part of the way between two points, plus an offset that turns with the pose."""
 
     ends: Ints
-    """(P, 2) keypoints."""
+    """(P, 2) the two keypoints that each pixel lies between."""
     along: Floats
     offset: Complexes
 
@@ -56,7 +56,7 @@ class Cascade:
     stages: Sequence[tuple[Probes, Ferns]]
 
     def refine(self, patches: Image, shapes: Complexes) -> Complexes:
-        """(N, K) better shapes, from a start in each of N patches."""
+        """Return (N, K) refined shapes, given one starting shape in each of N patches."""
         for probes, ferns in self.stages:
             pixels = probes.read(patches, np.arange(len(shapes)), shapes, self.mean)
             shapes = self.form.moved(shapes, ferns.predict(pixels))
@@ -64,7 +64,7 @@ class Cascade:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """N starts and their targets, in the coordinates of the patch that `patch_of` names."""
 
     patches: Image
@@ -74,13 +74,13 @@ class Lessons:
 
 
 def fit_cascade(
-    form: Form, mean: Complexes, lessons: Lessons, random: np.random.Generator, progress: Progress
+    form: Form, mean: Complexes, samples: TrainingSet, random: np.random.Generator, progress: Progress
 ) -> Cascade:
-    shapes, stages = lessons.starts, []
+    shapes, stages = samples.starts, []
     for stage, reach in enumerate(np.geomspace(FIRST_REACH, LAST_REACH, STAGES)):
         probes = Probes.draw(mean, reach, random)
-        pixels = probes.read(lessons.patches, lessons.patch_of, shapes, mean)
-        ferns, steps = fit_ferns(pixels, form.step(shapes, lessons.targets), FERNS_PER_STAGE, random)
+        pixels = probes.read(samples.patches, samples.patch_of, shapes, mean)
+        ferns, steps = fit_ferns(pixels, form.step(shapes, samples.targets), FERNS_PER_STAGE, random)
         shapes = form.moved(shapes, steps)
         stages.append((probes, ferns))
         progress("Fitting the cascade", stage + 1, STAGES)
