@@ -36,7 +36,7 @@ that open the files in `sql/`.
 """
 SECTIONS = {
     "stored": "## Stored tables\n\n`run` computes these, as `lake/<table>/clip=<key>/data.parquet`.",
-    "view": "## Views\n\nThese are computed when queried. Each is the file `sql/<view>.sql`.",
+    "view": "## Views\n\nThese are computed when queried. Each is a file `<view>.sql` in [`sql/`](../sql).",
     "settings": "## Settings as views\n\nThese show `pose.yaml` and `metadata.csv` as they are now.",
     "macro": "## Macros\n",
 }

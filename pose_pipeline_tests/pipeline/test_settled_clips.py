@@ -38,7 +38,7 @@ def flip_last_byte(file):
 
 def replace_sql(study):
     (study / "sql").mkdir()
-    (study / "sql" / "steps.sql").write_text((BUILT_IN / "steps.sql").read_text() + " AND step_px > 1")
+    (study / "sql" / "steps.sql").write_text((BUILT_IN / "metrics/steps.sql").read_text() + " AND step_px > 1")
 
 
 CHANGES = {

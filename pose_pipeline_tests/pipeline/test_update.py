@@ -88,7 +88,7 @@ def test_only_the_analysed_span_is_tracked(study):
 
 def test_an_edited_sql_file_recomputes_only_its_table(study):
     (study / "sql").mkdir()
-    (study / "sql" / "checks.sql").write_text((BUILT_IN / "checks.sql").read_text().replace(">= 0.8", ">= 2"))
+    (study / "sql" / "checks.sql").write_text((BUILT_IN / "tracking/checks.sql").read_text().replace(">= 0.8", ">= 2"))
     assert tables(update(study)) == {"checks"}
     assert rows(study, "SELECT DISTINCT name FROM checks WHERE NOT passed") == [("coverage",)]
 

@@ -77,7 +77,7 @@ def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]
     made = _generated(study)
     made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
     # A script stops at its first error, so the study's own files come as late as they can.
-    built_in = (view.name for view in _needed(study, wanted) if not view.file or view.file.parent == BUILT_IN)
+    built_in = (view.name for view in _needed(study, wanted) if not view.file or BUILT_IN in view.file.parents)
     ordered = {view.name: view for view in (*_needed(study, list(built_in)), *_needed(study, wanted))}
     return [view if view.file else made[view.name]() for view in ordered.values()]
 
@@ -87,7 +87,7 @@ def broken_sql_files(study: Study) -> list[str]:
     messages = []
     for name, view in study.sql.items():
         try:
-            if view.file and view.file.parent != BUILT_IN:
+            if view.file and BUILT_IN not in view.file.parents:
                 open_views(study_views(study, [name]), view.file.parent).close()
         except UserError as error:
             messages.append(str(error).splitlines()[0])

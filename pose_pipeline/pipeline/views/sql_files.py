@@ -13,7 +13,7 @@ BUILT_IN = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent 
 
 def sql_views(study_folder: Path) -> dict[str, View]:
     """By lower-case name."""
-    files = (file for folder in (BUILT_IN, study_folder / "sql") for file in sorted(folder.glob("[!.]*.sql")))
+    files = (*sorted(BUILT_IN.glob("*/[!.]*.sql")), *sorted((study_folder / "sql").glob("[!.]*.sql")))
     return {file.stem.lower(): _read(file, signature(file)) for file in files}
 
 
