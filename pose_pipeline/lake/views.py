@@ -4,7 +4,6 @@ import glob
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,9 +15,7 @@ from pose_pipeline.lake.table import CLIP, Column, Table
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_COMMENT_OR_TEXT = re.compile(r"--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'", re.DOTALL)
-_TABLE_ARGUMENT = re.compile(r"((?:FROM|JOIN)\s+\w+)\s*\(\s*'(\w+)'\s*\)", re.IGNORECASE)
-_NAME = re.compile(r'"((?:[^"]|"")+)"|(\w+)')
+_STARTS_WITH_CREATE = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+CREATE", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,36 +25,17 @@ class View:
     name: str
     sql: str
     file: Path | None = None
-
-    @classmethod
-    def read(cls, file: Path) -> "View":
-        try:
-            return cls(file.stem, file.read_text(encoding="utf-8-sig"), file)
-        except UnicodeDecodeError as error:
-            raise UserError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+    uses: frozenset[str] = frozenset()
+    """The lower-case names of the tables, views and macro files that it needs. A generated view needs none."""
 
     @property
     def is_macro(self) -> bool:
-        return _COMMENT_OR_TEXT.sub("", self.sql).lstrip().upper().startswith("CREATE")
+        return bool(_STARTS_WITH_CREATE.match(self.sql))
 
-    @property
-    def statement(self) -> str:
-        return self.creation(deferred=False)
-
-    def creation(self, deferred: bool) -> str:
+    def statement(self, deferred: bool = False) -> str:
+        """The SQL that creates it. DuckDB checks a `deferred` view only when it is queried."""
         head = f"CREATE VIEW {identifier(self.name)}{' WITH (DEFER_BINDING)' if deferred else ''} AS\n"
         return f"{'' if self.is_macro else head}{self.sql}\n;"
-
-    @cached_property
-    def uses(self) -> set[str]:
-        """The names that its file mentions. A view that we generate stands on no other."""
-        return names_in(self.sql) - {self.name.lower()} if self.file else set()
-
-
-def names_in(sql: str) -> set[str]:
-    """Every word of `sql` that could name a view or macro. Text counts only as a table macro's one argument."""
-    code = _COMMENT_OR_TEXT.sub(" ", _TABLE_ARGUMENT.sub(r"\1(\2)", sql))
-    return {(quoted or bare).lower() for quoted, bare in _NAME.findall(code)}
 
 
 def identifier(name: str) -> str:
@@ -93,7 +71,7 @@ def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | No
 
 
 def in_order(views: Mapping[str, View], wanted: Iterable[str]) -> list[View]:
-    """The `wanted` views with all that they stand on, each after those it uses. Keys are lower-case names."""
+    """The `wanted` views and all that they depend on, each after those it uses. Keys are lower-case names."""
     needs: dict[str, list[str]] = {}
     pending = sorted(name for name in wanted if name in views)
     while pending:
@@ -104,20 +82,20 @@ def in_order(views: Mapping[str, View], wanted: Iterable[str]) -> list[View]:
         return [views[name] for name in TopologicalSorter(needs).static_order()]
     except CycleError as error:
         files = " and ".join(str(views[name].file) for name in error.args[1][1:])
-        raise UserError(f"{files}: each uses the other's name") from error
+        raise UserError(f"{files}: each uses the other") from error
 
 
 def open_views(views: Iterable[View], checked: Path | None = None) -> "DuckDBPyConnection":
     """An in-memory connection with `views`. It holds no lock, so any number can be open while the pipeline writes.
 
-    Binding a view lists the lake's files, so that waits for a query, but for the SQL files in the folder `checked`.
+    Binding a view lists the lake's files, so it is deferred. Only the SQL files in `checked` are bound at once.
     """
     import duckdb
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     for view in views:
         try:
-            connection.execute(view.creation(deferred=not (view.file and view.file.parent == checked)))
+            connection.execute(view.statement(deferred=not (view.file and view.file.parent == checked)))
         except duckdb.Error as error:
             raise UserError(f"{view.file or view.name}: {error}") from error
     return connection

@@ -7,12 +7,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.lake.dependencies import dependencies
 from pose_pipeline.lake.store import Lake
 from pose_pipeline.lake.views import View
 from pose_pipeline.pipeline.clip import Clip
+from pose_pipeline.pipeline.freshness.code import CODE
 from pose_pipeline.pipeline.freshness.memo import Memos
 from pose_pipeline.pipeline.freshness.record import Record
-from pose_pipeline.pipeline.freshness.signatures import Budget
+from pose_pipeline.pipeline.freshness.signatures import Budget, fingerprint
 from pose_pipeline.pipeline.freshness.stamps import Stamps
 from pose_pipeline.pipeline.recordings.companions import Companions
 from pose_pipeline.pipeline.recordings.inventory import Inventory
@@ -49,7 +51,12 @@ class Study:
 
     @cached_property
     def sql(self) -> dict[str, View]:
-        return sql_views(self.folder)
+        def parse(view: View) -> list[list[str]]:
+            """The answer is remembered, since `status` would otherwise import DuckDB only for this."""
+            version = [CODE, fingerprint(view.sql)]
+            return self.memos.shared.keyed(f"uses {view.name}", version, lambda: dependencies(view.sql))
+
+        return sql_views(self.folder, parse)
 
     @cached_property
     def clips(self) -> dict[str, Clip]:

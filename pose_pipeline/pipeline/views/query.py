@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.lake.views import names_in
+from pose_pipeline.lake.dependencies import words_in
 from pose_pipeline.pipeline.freshness.plan import ClipPlan
 from pose_pipeline.pipeline.graph import STAGES
 from pose_pipeline.pipeline.study import Study
@@ -38,7 +38,7 @@ class Answer:
 @contextmanager
 def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
     study = Study(folder)
-    used = names_in(query)
+    used = words_in(query)
     opened = open_study(study, None if used & _ASKS_WHAT_EXISTS else used)
     doubtful = sorted(opened.doubtful, key=lambda plan: (plan.state, plan.path))
     with opened.connection as connection:

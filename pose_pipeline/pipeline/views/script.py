@@ -22,7 +22,7 @@ def write_views_script(study: Study) -> Path:
     movable = (
         replace(view, sql=view.sql.replace(f"read_parquet({absolute}/", "read_parquet('lake/")) for view in views
     )
-    script = "\n".join([_HEAD, *(view.statement + "\n" for view in movable)]).encode()
+    script = "\n".join([_HEAD, *(view.statement() + "\n" for view in movable)]).encode()
     file = study.lake.root / "views.sql"
     if not file.exists() or file.read_bytes() != script:
         with replacing(file) as partial:
