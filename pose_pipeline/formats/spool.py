@@ -33,6 +33,10 @@ class _Block:
     last_frame: int
 
 
+_Part = tuple[_Block, int, int]
+"""A block, and the range of its rows to read."""
+
+
 class Spool:
     """A temporary file of sorted blocks. Every block has the same columns, which keep the types of the first."""
 
@@ -61,13 +65,12 @@ class Spool:
 
     def between(self, start: int, stop: int) -> Iterator[Columns]:
         """The rows of frames `start` up to `stop`, from each block that has any, in the order they were added."""
-        for block in self._blocks:
-            if block.last_frame >= start and block.first_frames[0] < stop:
-                after_start, after_stop = np.searchsorted(block.first_frames, [start, stop]).tolist()
-                low, high = max(after_start - 1, 0) * block.stride, min(after_stop * block.stride, block.length)
-                first, last = (low + np.searchsorted(self._read(block, "frame", low, high), [start, stop])).tolist()
-                if first < last:
-                    yield {name: self._read(block, name, first, last) for name in block.offsets}
+        return ({name: self._read(name, [part]) for name in self._first_row} for part in self._parts(start, stop))
+
+    def joined(self, start: int, stop: int) -> Columns:
+        """The same rows in one array for each column; no columns if there are no rows."""
+        parts = list(self._parts(start, stop))
+        return {name: self._read(name, parts) for name in self._first_row} if parts else {}
 
     def window_bounds(self) -> list[int]:
         """Rising frames, from 0 to past the last, with about a megabyte of rows from each to the next."""
@@ -86,10 +89,22 @@ class Spool:
             ) from error
         return offset
 
-    def _read(self, block: _Block, name: str, first: int, last: int) -> NDArray[Any]:
+    def _parts(self, start: int, stop: int) -> Iterator[_Part]:
+        for block in self._blocks:
+            if block.last_frame >= start and block.first_frames[0] < stop:
+                after_start, after_stop = np.searchsorted(block.first_frames, [start, stop]).tolist()
+                low, high = max(after_start - 1, 0) * block.stride, min(after_stop * block.stride, block.length)
+                first, last = (low + np.searchsorted(self._read("frame", [(block, low, high)]), [start, stop])).tolist()
+                if first < last:
+                    yield block, first, last
+
+    def _read(self, name: str, parts: list[_Part]) -> NDArray[Any]:
         row = self._first_row[name]
-        values = np.empty((last - first, *row.shape[1:]), row.dtype)
+        values = np.empty((sum(last - first for _, first, last in parts), *row.shape[1:]), row.dtype)
+        filled = 0
         with self._lock:
-            self._file.seek(block.offsets[name] + first * row.nbytes)
-            self._file.readinto(values.data.cast("B"))
+            for block, first, last in parts:
+                self._file.seek(block.offsets[name] + first * row.nbytes)
+                self._file.readinto(values[filled : filled + last - first].data.cast("B"))
+                filled += last - first
         return values

@@ -17,12 +17,12 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats import spool
 from pose_pipeline.formats.poses import nwb, pandas_hdf5, read_poses, sleap_analysis, sleap_instances
 from pose_pipeline.formats.poses.series import PoseSeries
-from pose_pipeline.formats.spreadsheet import sheet
+from pose_pipeline.formats.spreadsheet import blocks, sheet
 
 
 def use_small_blocks(patch, size):
     for module, name in (
-        (sheet, "_BLOCK_CHARACTERS"),
+        (blocks, "_BLOCK_BYTES"),
         (pandas_hdf5, "_VALUES_PER_BLOCK"),
         (nwb, "_POINTS_PER_BLOCK"),
         (sleap_instances, "POINTS_PER_BLOCK"),
@@ -32,6 +32,7 @@ def use_small_blocks(patch, size):
         (spool, "_MEMORY_BYTES"),
     ):
         patch.setattr(module, name, size)
+    patch.setattr(sheet, "_CELLS_PER_BLOCK", size // 8)
     patch.setattr(spool, "_STRETCH_BYTES", size // 8)
     patch.setattr(spool, "_STRETCHES_PER_WINDOW", 3)
 

@@ -2,11 +2,14 @@ import csv
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.spreadsheet import blocks
+from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 from pose_pipeline.formats.spreadsheet.cells import as_text, from_text
+from pose_pipeline.formats.spreadsheet.header import read_header
 from pose_pipeline.formats.spreadsheet.sheet import read_sheet
 
 
@@ -68,9 +71,10 @@ def test_a_whole_number_is_never_guessed(tmp_path, cell):
         sheet_of(tmp_path, f"path;n\na;7.0\nb;{cell}\n").integers("n")
 
 
-def test_categories_come_in_order_and_na_is_a_name(tmp_path):
-    names, codes = sheet_of(tmp_path, "path,n\nb,1\n,2\nNA,3\nb,4\n").categories("path")
-    assert (names, codes.tolist()) == (("b", "NA"), [0, -1, 1, 0])
+def test_codes_come_in_order_and_na_is_a_name(tmp_path):
+    names = {}
+    codes = sheet_of(tmp_path, "path,n\nb,1\n,2\nNA,3\nb,4\n").codes("path", names)
+    assert (tuple(names), codes.tolist()) == (("b", "NA"), [0, -1, 1, 0])
 
 
 def test_a_header_alone_is_an_empty_table(tmp_path):
@@ -85,3 +89,58 @@ def test_guarded_names_are_no_formulas_and_read_back_unchanged(tmp_path_factory,
         csv.writer(file).writerows([["path", "n"], *([as_text(name), 1] for name in names)])
     assert all(as_text(name)[0] not in "=+-@" and from_text(as_text(name)) == name for name in names)
     assert read_sheet(path, ["path", "n"]).text("path") == names
+
+
+@pytest.mark.parametrize("name", ["[a].csv", "*.csv", "?.csv", "a.csv.gz"])
+def test_a_files_name_means_nothing(tmp_path, name):
+    (tmp_path / "a.csv").write_text("path,n\nother,0\n")
+    (tmp_path / name).write_text("path,n\nown,1\n")
+    assert [sheet.text("path") for sheet in read_blocks(read_header(tmp_path / name, ["n"]), 0, ["n"])] == [["own"]]
+
+
+def test_no_row_is_lost_above_a_ragged_one(tmp_path):
+    assert sheet_of(tmp_path, "A title\n\npath,n\na\nb,1\nc,2,\nd,3,\ne,4,\n").text("path") == list("abcde")
+
+
+ODD_ROWS = [
+    "",
+    " ",
+    ",,",
+    "c",
+    "c,1",
+    "c,-,",
+    " c , 2 ,",
+    'c,3, "d"',
+    'c,4,"d\ne"',
+    'c,5,"d',
+    "c,inf,",
+    "c,6,d,e",
+    ",7,",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from(["a,1.5,", '"b,b",,é', "NA,NA,NA"] * 12 + ODD_ROWS), max_size=20),
+    st.sampled_from(["", "\ufeff", "A title\n\n", '\n"Two\nlines"\n']),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 150),
+)
+def test_blocks_hold_what_the_whole_sheet_does(tmp_path_factory, rows, title, newline, size):
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_text("\n".join([f"{title}path,n,note", *rows]), "utf-8", newline=newline)
+
+    def content(read):
+        try:
+            return [
+                (str(sheet.error(row, "")), *map(str, cells))
+                for sheet in read()
+                for row, cells in enumerate(zip(sheet.text("path"), sheet.numbers("n"), sheet.text(2), strict=True))
+            ]
+        except UserError:
+            return "refused"
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "_BLOCK_BYTES", size)
+        in_blocks = content(lambda: read_blocks(read_header(path, ["n"]), 0, ["n"]))
+    assert in_blocks == content(lambda: [read_sheet(path, ["n"])])

@@ -36,11 +36,11 @@ def is_predictions(sample: Sample) -> bool:
 def _coordinates(sample: Sample) -> set[str] | None:
     """The names in the table's last header row, as far as they can be seen; None if it is no such table."""
     if not sample.is_hdf5:
-        if layout := sample.layout(is_coords_row):
-            return set(layout.names)
+        if header := sample.header(is_coords_row):
+            return set(header.names)
         # It may be cut short, or too wide for the sample. DeepLabCut's other tables, such as bone lengths, have no x.
-        starts_as_one = sample.has_header(lambda names: names[0] == "scorer" and _is_scorer_row(names))
-        return set() if starts_as_one and not sample.has_header(lambda names: "coords" in names) else None
+        starts_as_one = sample.header(lambda names: names[0] == "scorer" and _is_scorer_row(names))
+        return set() if starts_as_one and not sample.header(lambda names: "coords" in names) else None
     if not sample.hdf5_names:
         return None
     with hdf5.opened(sample.path) as file:

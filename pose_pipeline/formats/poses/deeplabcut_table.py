@@ -16,7 +16,7 @@ from pose_pipeline.formats.poses import pandas_hdf5
 from pose_pipeline.formats.poses.pose_file import check_counts, is_placeholder
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.spreadsheet.cells import column_name, from_text
-from pose_pipeline.formats.spreadsheet.layout import Layout, find_layout
+from pose_pipeline.formats.spreadsheet.header import Header, find_header
 from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES
 from pose_pipeline.formats.text import opened_text
 
@@ -76,26 +76,27 @@ def is_coords_row(names: list[str]) -> bool:
 
 def _open_csv(path: Path) -> Table:
     with opened_text(path) as text:
-        layout = find_layout(path, text, is_coords_row)
-    if layout is None:
+        header = find_header(path, text, is_coords_row)
+    if header is None:
         raise UserError(f"{path}: the header has no row that starts with 'coords'; is the file cut short?")
-    levels = {column_name(cells[0]): cells + [""] * len(layout.names) for cells in layout.header}
+    levels = {column_name(cells[0]): cells + [""] * len(header.names) for cells in header.rows}
     if "bodyparts" not in levels or "coords" not in levels:
         raise UserError(f"{path}: the header's rows must start with 'bodyparts' and 'coords', in the first column")
-    places = [place for place, name in enumerate(layout.names) if _COORDINATE.fullmatch(name) or name == "z"]
-    above = [levels.get(level, [""] * len(layout.names)) for level in ("scorer", "individuals", "bodyparts")]
-    columns = [(*(from_text(cells[place]) for cells in above), layout.names[place]) for place in places]
-    return _table(path, columns, partial(_csv_blocks, layout, places))
+    places = [place for place, name in enumerate(header.names) if _COORDINATE.fullmatch(name) or name == "z"]
+    above = [levels.get(level, [""] * len(header.names)) for level in ("scorer", "individuals", "bodyparts")]
+    columns = [(*(from_text(cells[place]) for cells in above), header.names[place]) for place in places]
+    return _table(path, columns, partial(_csv_blocks, header, places))
 
 
-def _csv_blocks(layout: Layout, places: list[int]) -> Iterator[tuple[Rows, Floats]]:
-    from pose_pipeline.formats.spreadsheet.sheet import read_blocks
+def _csv_blocks(header: Header, places: list[int]) -> Iterator[tuple[Rows, Floats]]:
+    from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    index_width = next(place for place, name in enumerate(layout.names) if place and name)
+    index_width = next(place for place, name in enumerate(header.names) if place and name)
     of_images = index_width > 1
-    for sheet in read_blocks(layout, {layout.names[place] for place in places}, short_rows_allowed=False):
+    measured = {header.names[place] for place in places}
+    for block, sheet in enumerate(read_blocks(header, 0, measured, short_rows_allowed=False)):
         values = sheet.matrix(places).astype(np.float32)
-        if not (of_images or sheet.rows_above or sheet.is_numeric(0)):
+        if not (of_images or block or sheet.is_numeric(0)):
             of_images = any(IMAGE_NAME.search(name or "") for name in sheet.text(0))
         if of_images:
             parts = zip(*(sheet.text(place) for place in range(index_width)), strict=True)

@@ -4,10 +4,8 @@ Its rows may be in any order, so they are spooled by frame before they are gathe
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,10 +16,8 @@ from pose_pipeline.formats.poses.pose_file import HIGHEST_CONFIDENCE, PoseFile, 
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spool import Columns, Spool
-from pose_pipeline.formats.spreadsheet.layout import read_layout
-
-if TYPE_CHECKING:
-    from pose_pipeline.formats.spreadsheet.sheet import Sheet
+from pose_pipeline.formats.spreadsheet.header import read_header
+from pose_pipeline.formats.spreadsheet.sheet import Sheet, row_at
 
 COLUMNS = ("frame", "keypoint", "x", "y")
 _MEASURED = ("x", "y", "confidence")
@@ -29,16 +25,16 @@ _MEASURED = ("x", "y", "confidence")
 
 def is_plain_csv(sample: Sample) -> bool:
     """A header that has `keypoint` and lacks one of the other columns is meant as one too."""
-    return sample.has_header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3)
+    return bool(sample.header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3))
 
 
 def read_plain_csv(path: Path) -> PoseFile:
-    from pose_pipeline.formats.spreadsheet.sheet import read_blocks, row_error
+    from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    layout, spool = read_layout(path, COLUMNS), Spool()
+    header, spool = read_header(path, COLUMNS), Spool()
     names: dict[str, dict[str, int]] = defaultdict(dict)
-    for sheet in read_blocks(layout, _MEASURED):
-        spool.add(_checked_rows(sheet, names))
+    for sheet in read_blocks(header, header.index_of["frame"], _MEASURED):
+        spool.add(_checked_rows(sheet, spool.row_count, names))
         check_counts(path, 0, len(names["keypoint"]))
     if not spool.row_count:
         raise UserError(f"{path}: there are no rows under the header")
@@ -46,7 +42,7 @@ def read_plain_csv(path: Path) -> PoseFile:
     series, misspelt = PoseSeries(path, len(keypoints)), _alike_but_for_case(keypoints)
     first_rows = np.full(len(keypoints), spool.row_count)
     for start, stop in pairwise(spool.window_bounds()):
-        rows = _joined(spool.between(start, stop))
+        rows = spool.joined(start, stop)
         if not rows:
             continue
         pose, first = _group(rows["frame"], rows["track"], rows["instance"])
@@ -55,8 +51,8 @@ def read_plain_csv(path: Path) -> PoseFile:
         given = np.bincount(place, minlength=len(first) * len(keypoints)).reshape(shape)
         if given.max() > 1:
             repeat = _first_repeat(place, rows["row"])
-            cause = f"a second {keypoints[rows['keypoint'][repeat]]} in one pose"
-            raise row_error(layout, rows["row"][repeat], f"{cause}; tell a frame's poses apart by track or instance")
+            (line, _), name = row_at(header, rows["row"][repeat]), keypoints[rows["keypoint"][repeat]]
+            raise header.error(line, f"a second {name} in one pose; tell a frame's poses apart by track or instance")
         # Two names that one pose has both of are two keypoints.
         if misspelt := [pair for pair in misspelt if not given[:, pair].all(axis=1).any()]:
             np.minimum.at(first_rows, rows["keypoint"], rows["row"])
@@ -64,12 +60,13 @@ def read_plain_csv(path: Path) -> PoseFile:
         points = np.stack([x, y], axis=-1)
         series.add(checked_candidates(path, points, rows["frame"][first], confidence, identity=rows["track"][first]))
     for later, earlier in misspelt:
-        raise row_error(layout, first_rows[later], f"{keypoints[later]!r} is spelled {keypoints[earlier]!r} above")
+        line, _ = row_at(header, first_rows[later])
+        raise header.error(line, f"{keypoints[later]!r} is spelled {keypoints[earlier]!r} above")
     skeleton = Skeleton(keypoints, sides="image" if list(names["sides"]) == ["image"] else "subject")
     return PoseFile(skeleton, series, tuple(names["track"]))
 
 
-def _checked_rows(sheet: "Sheet", names: dict[str, dict[str, int]]) -> Columns:
+def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]]) -> Columns:
     """A block as numbers. A text column becomes indices into its `names`, which gain the new ones."""
 
     def optional_codes(column: str) -> Ints:
@@ -88,7 +85,7 @@ def _checked_rows(sheet: "Sheet", names: dict[str, dict[str, int]]) -> Columns:
     optional_codes("sides")  # only its names matter
     return {
         "frame": frame,
-        "row": np.arange(sheet.rows_above, sheet.rows_above + len(sheet), dtype=np.int32),
+        "row": np.arange(rows_above, rows_above + len(sheet), dtype=np.int32),
         "track": optional_codes("track"),
         "instance": optional_codes("instance"),
         "keypoint": keypoint.astype(np.int16),
@@ -96,11 +93,6 @@ def _checked_rows(sheet: "Sheet", names: dict[str, dict[str, int]]) -> Columns:
         "y": y.astype(np.float32),
         "confidence": confidence.astype(np.float32),
     }
-
-
-def _joined(blocks: Iterable[Columns]) -> Columns:
-    parts = list(blocks)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
 
 
 def _group(*keys: Ints) -> tuple[Ints, Ints]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.spreadsheet.layout import Layout, find_layout
+from pose_pipeline.formats.spreadsheet.header import Header, find_header
 
 _SAMPLE_BYTES = 2**16
 
@@ -44,9 +44,6 @@ class Sample:
         """The ASCII in those bytes, which is enough to know a format by, even in an encoding that reading refuses."""
         return "" if self.is_hdf5 else self.start.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
-    def layout(self, is_header: Callable[[list[str]], bool]) -> Layout | None:
-        """How it reads as a table, if some row's names pass `is_header`."""
-        return find_layout(self.path, io.StringIO(self.text), is_header)
-
-    def has_header(self, is_header: Callable[[list[str]], bool]) -> bool:
-        return self.layout(is_header) is not None
+    def header(self, is_header: Callable[[list[str]], bool]) -> Header | None:
+        """The first row whose names pass `is_header`, if the file reads as a table."""
+        return find_header(self.path, io.StringIO(self.text), is_header)

@@ -36,10 +36,13 @@ class PoseSeries:
 
     def between(self, start: int, stop: int) -> Candidates:
         """Those in frames `start` up to, but not including, `stop`."""
-        parts = [Candidates(**columns) for columns in self._spool.between(start, stop)]
-        if len(parts) > 1:
-            return self._uncrowded(Candidates.concatenate(parts))
-        return parts[0] if parts else Candidates.empty(self._keypoint_count)
+        if not (columns := self._spool.joined(start, stop)):
+            return Candidates.empty(self._keypoint_count)
+        candidates = Candidates(**columns)
+        frame_step, score_step = np.diff(candidates.frame), np.diff(candidates.score)
+        if ((frame_step < 0) | (frame_step == 0) & (score_step > 0)).any():  # Blocks overlap, so this sorts them.
+            candidates = Candidates.concatenate([candidates])
+        return self._uncrowded(candidates)
 
     def windows(self) -> Iterator[Candidates]:
         """All of them in order, some whole frames at a time."""

@@ -24,7 +24,7 @@ from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.poses.sleap import distinct_names
 from pose_pipeline.formats.spreadsheet.cells import column_name
-from pose_pipeline.formats.spreadsheet.layout import read_layout
+from pose_pipeline.formats.spreadsheet.header import read_header
 
 _AXES = ("frame", "track", "node", "xy")
 _MATLAB_AXES = ("track", "xy", "node", "frame")
@@ -79,22 +79,22 @@ def _read_frames(dataset: Any, axes: Sequence[str], frames: slice) -> Floats:
 
 
 def is_analysis_csv(sample: Sample) -> bool:
-    return sample.has_header(lambda names: "frame_idx" in names and any(name.endswith(".x") for name in names))
+    return bool(sample.header(lambda names: "frame_idx" in names and any(name.endswith(".x") for name in names)))
 
 
 def read_analysis_csv(path: Path) -> PoseFile:
-    from pose_pipeline.formats.spreadsheet.sheet import read_blocks
+    from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    layout = read_layout(path, ["frame_idx"])
-    keypoints = check_names(path, [title[:-2] for title in layout.header[-1] if title.lower().endswith(".x")])
+    header = read_header(path, ["frame_idx"])
+    keypoints = check_names(path, [title[:-2] for title in header.rows[-1] if title.lower().endswith(".x")])
     check_counts(path, 0, len(keypoints))
     for keypoint in keypoints:
-        if column_name(f"{keypoint}.y") not in layout.place_of:
+        if column_name(f"{keypoint}.y") not in header.index_of:
             raise UserError(f"{path}: no column is headed {keypoint}.y")
     wanted = [column_name(f"{keypoint}.{ending}") for keypoint in keypoints for ending in ("x", "y", "score")]
-    given = [name for name in wanted if name in layout.place_of]
+    given = [name for name in wanted if name in header.index_of]
     series, track_names = PoseSeries(path, len(keypoints)), dict[str, int]()
-    for sheet in read_blocks(layout, set(given), short_rows_allowed=False):
+    for sheet in read_blocks(header, header.index_of["frame_idx"], set(given), short_rows_allowed=False):
         values = np.ones((len(sheet), len(keypoints), 3), np.float32)
         values.reshape(-1, len(wanted))[:, np.isin(wanted, given)] = sheet.matrix(given)
         track, scores = sheet.codes("track", track_names) if "track" in sheet else -1, values[..., 2]

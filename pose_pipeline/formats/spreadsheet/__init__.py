@@ -1,5 +1,4 @@
-"""Tables as people type or save them: `layout` finds the header, and `sheet` gives the rows under it.
+"""CSV tables as people type or save them.
 
-Commas, semicolons or tabs may separate the cells, and numbers may have decimal commas. A byte-order mark, title lines,
-blank rows and spaces around cells are passed over. `cells` and `layout` do not import Arrow.
+`header` finds the header and `sheet` reads the rows under it. `blocks` streams a long file, and alone imports Arrow.
 """

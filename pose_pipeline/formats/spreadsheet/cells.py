@@ -1,10 +1,12 @@
 """The text of single cells."""
 
 import re
+from functools import lru_cache
 
 _FORMULA_START = r"[=+\-@\t\r]"
 
 
+@lru_cache  # A wide header repeats a few titles many times.
 def column_name(title: str) -> str:
     """`Start s ` and `start-s` both mean `start_s`."""
     return re.sub(r"[\s_-]+", "_", title.strip().lower())

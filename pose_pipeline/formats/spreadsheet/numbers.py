@@ -1,98 +1,53 @@
-"""Numbers from a column of Arrow cells, however they are spelled."""
+"""Numbers from a column of cells, with either decimal mark and with or without thousands separators."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from pose_pipeline.core.arrays import Bools, Floats
+from pose_pipeline.core.arrays import Floats
 
-_NO_NUMBER = r"(?i)^(|nan|na|n/a|#n/a|<na>|null|none|-|–|—)$"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_MISSING = {"", "nan", "+nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"}
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 
 
 class AmbiguousNumber(Exception):
-    """A cell such as 1,234, whose mark could be a decimal or separate thousands."""
-
-    def __init__(self, rows: Bools) -> None:
-        self.rows = rows
+    """The argument is the row of a cell such as 1,234, whose mark could be a decimal or separate thousands."""
 
 
-def parse(cells: Any, delimiter: str, marks_in_file: Callable[[], str]) -> tuple[Floats, Bools]:
-    """The numbers, with NaN for a gap, and which cells hold something else."""
-    if delimiter != ";":  # with semicolons, even 1.234 is in doubt
-        with suppress(pa.ArrowInvalid):
-            return _cast(cells)
-    cells = pc.replace_substring(_with_decimal_points(cells, delimiter, marks_in_file), "−", "-")
-    with suppress(pa.ArrowInvalid):
-        return _cast(cells)
-    unreadable = ~_matches(cells, f"{_NUMBER}|{_NO_NUMBER}")
-    blank = pc.utf8_slice_codeunits(cells, 0, 0)  # Given a Python "", Arrow would import pandas.
-    values, infinite = _cast(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, blank))
-    return values, unreadable | infinite
-
-
-def parse_whole(cells: Any, delimiter: str, marks_in_file: Callable[[], str]) -> tuple[Floats, Bools]:
-    """Likewise for whole numbers, where 1.000 is in doubt whatever the other cells show."""
-    if pc.all(pc.ascii_is_decimal(cells)).as_py():
-        return _cast(cells)
-    _refuse_ambiguous(_matches(cells, _MAYBE_THOUSANDS))
-    return parse(cells, delimiter, marks_in_file)
-
-
-def decimal_marks(columns: Iterable[Any]) -> str:
-    """Which of the point and the comma some cell plainly uses as a decimal mark."""
-    clear = [cells.filter(pc.invert(pc.match_substring_regex(cells, _MAYBE_THOUSANDS))) for cells in columns]
-    return "".join(
-        mark for mark in ".," if any(_matches(cells, rf"^[+-]?[\d., ]*[{mark}]\d+$").any() for cells in clear)
-    )
-
-
-def is_filled(cells: Any) -> Any:
-    return cells.is_valid() if cells.type == pa.float64() else pc.binary_length(cells).cast(pa.bool_())
-
-
-def to_numpy(numbers: Any) -> Any:
-    """Arrow's own conversion would import pandas, which takes longer than reading most tables."""
-    return np.from_dlpack(numbers).copy()
-
-
-def to_mask(booleans: Any) -> Bools:
-    return to_numpy(booleans.cast(pa.uint8())).view(bool)
-
-
-def _with_decimal_points(cells: Any, delimiter: str, marks_in_file: Callable[[], str]) -> Any:
-    """`cells` without thousands separators and with decimal points."""
-    doubtful, marks = _matches(cells, _MAYBE_THOUSANDS), decimal_marks([cells])
-    if not marks and doubtful.any():
-        marks = marks_in_file() or "," * (delimiter == ";")  # spreadsheets use semicolons where the comma is taken
-    if len(marks) != 1:
-        _refuse_ambiguous(doubtful)
+def parse(cells: Sequence[str], delimiter: str, marks_in_file: Callable[[], str]) -> Floats:
+    """The numbers, with NaN where one is missing and infinity where a cell holds something else."""
+    text = "".join(cells)
+    if delimiter != ";" and text.isascii() and "_" not in text:  # With semicolons, even 1.234 is ambiguous.
+        with suppress(ValueError):
+            return np.array([float(cell or "nan") for cell in cells])
+    marks = decimal_marks(cells)
+    if not marks and any(map(_AMBIGUOUS.fullmatch, cells)):
+        marks = marks_in_file()
     decimal, thousands = (".", ",") if marks == "." else (",", ".")
-    _refuse_ambiguous(doubtful & _matches(cells, f"[{thousands}]"))
-    grouped = rf"^([+-]?\d{{1,3}})[{thousands} \x{{a0}}\x{{202f}}](\d{{3}}(?:[{decimal}]\d+)?)$"
-    return pc.replace_substring(pc.replace_substring_regex(cells, grouped, r"\1\2"), decimal, ".")
+    refuse_ambiguous(cells, thousands if len(marks) == 1 else ".,")
+    grouped = re.compile(rf"^([+-]?\d{{1,3}})[{thousands} \xa0\u202f](\d{{3}}(?:[{decimal}]\d+)?)$", re.ASCII)
+    return np.array([_number(grouped.sub(r"\1\2", cell).replace(decimal, ".").replace("−", "-")) for cell in cells])
 
 
-def _refuse_ambiguous(rows: Bools) -> None:
-    if rows.any():
-        raise AmbiguousNumber(rows)
+def decimal_marks(cells: Sequence[str]) -> str:
+    """Which of the point and the comma some cell uses in a way that only a decimal mark is used."""
+
+    def shows(mark: str) -> bool:
+        decimal = re.compile(rf"[+-]?[\d., ]*[{mark}]\d+", re.ASCII)
+        return any(mark in cell and decimal.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell) for cell in cells)
+
+    return "".join(filter(shows, ".,"))
 
 
-def _cast(cells: Any) -> tuple[Floats, Bools]:
-    """Numbers from cells that are all plain numbers or empty, and which are infinite."""
-    filled = is_filled(cells)
-    if filled.false_count:
-        values = np.full(len(cells), np.nan)
-        values[to_mask(filled)] = to_numpy(cells.filter(filled).cast(pa.float64()))
-    else:
-        values = to_numpy(cells.cast(pa.float64()))
-    return values, np.isinf(values)
+def refuse_ambiguous(cells: Sequence[str], marks: str) -> None:
+    """Refuse the first cell in which one of `marks` could separate thousands."""
+    for row, cell in enumerate(cells):
+        if len(cell) > 4 and cell[-4] in marks and _AMBIGUOUS.fullmatch(cell):
+            raise AmbiguousNumber(row)
 
 
-def _matches(cells: Any, pattern: str) -> Bools:
-    return to_mask(pc.match_substring_regex(cells, pattern))
+def _number(cell: str) -> float:
+    return float(cell) if _NUMBER.fullmatch(cell) else np.nan if cell.lower() in _MISSING else np.inf

@@ -1,148 +1,156 @@
-"""The rows under a header, whole or a block at a time, as columns of text and numbers."""
+"""The rows under a header, as columns of text and numbers."""
 
+import csv
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import numpy as np
-import pyarrow as pa
 
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.threads import batched
+from pose_pipeline.formats.spreadsheet import numbers
 from pose_pipeline.formats.spreadsheet.cells import from_text
-from pose_pipeline.formats.spreadsheet.layout import Layout, read_layout
-from pose_pipeline.formats.spreadsheet.numbers import AmbiguousNumber, decimal_marks, parse, parse_whole, to_numpy
-from pose_pipeline.formats.spreadsheet.splitting import TextBlock, text_blocks
+from pose_pipeline.formats.spreadsheet.header import Header, Row, filled_rows, read_header
+from pose_pipeline.formats.text import opened_text
 
-_BLOCK_CHARACTERS = 2**21
-_AMBIGUOUS = "could be a decimal or thousands; drop the separator, or add a 0 to the decimals"
+_CELLS_PER_BLOCK = 2**16
 
 
-@dataclass(frozen=True)
 class Sheet:
-    """Some or all of a file's rows. A column is given by its name or its place."""
+    """Some or all of a file's rows. A column is given by its name or its index."""
 
-    block: TextBlock
-    batch: Any
-    """The block's cells, in Arrow."""
-    rows_above: int
-    """How many rows of data the file has before these."""
-    marks_in_file: Callable[[], str]
+    def __init__(self, header: Header, rows: Sequence[Row], marks_in_file: Callable[[], str]) -> None:
+        self.header, self._rows, self._marks_in_file = header, rows, marks_in_file
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that have a title, in the form of `column_name`."""
-        return tuple(self.block.layout.place_of)
+        return tuple(self.header.index_of)
 
     def __len__(self) -> int:
-        return len(self.batch)
+        return len(self._rows)
 
     def __contains__(self, column: str) -> bool:
-        return column in self.block.layout.place_of
+        return column in self.header.index_of
 
     def text(self, column: str | int) -> list[str | None]:
-        """None for an empty cell."""
-        return [from_text(cell) or None for cell in self._cells(column).to_pylist()]
+        """The column's cells, with None for an empty one."""
+        return [from_text(cell) or None for cell in self._cells(column)]
 
-    def categories(self, column: str | int, required: bool = False) -> tuple[tuple[str, ...], Ints]:
-        """The column's distinct values as they first appear, and each row's index among them; -1 for an empty cell."""
-        index_of: dict[str, int] = {}
-        codes = self.codes(column, index_of, required)
-        return tuple(index_of), codes
-
-    def codes(self, column: str | int, index_of: dict[str, int], required: bool = False) -> Ints:
-        """Likewise over several blocks: `index_of` holds the values so far, and gains the new ones."""
-        encoded = self._cells(column).dictionary_encode()
-        values = map(from_text, encoded.dictionary.to_pylist())
-        indices = np.array([index_of.setdefault(value, len(index_of)) if value else -1 for value in values], np.int32)
-        codes = indices.take(to_numpy(encoded.indices))
+    def codes(self, column: str | int, code_of: dict[str, int], required: bool = False) -> Ints:
+        """Each cell's code, or -1 if it is empty. `code_of` gains the next code for each value that it lacks."""
+        distinct, indices = self._factorised(column)
+        known = [code_of.setdefault(from_text(cell), len(code_of)) if cell else -1 for cell in distinct]
+        codes = np.array(known, np.int32).take(indices)
         self._refuse(required & (codes < 0), column, "is empty")
         return codes
 
     def numbers(self, column: str | int, required: bool = False) -> Floats:
-        """float64; NaN where a cell is empty or says NA, NaN or the like."""
-        values, unreadable = self._parsed(column, parse)
-        self._refuse(unreadable | np.isnan(values) if required else unreadable, column, "is not a number")
+        """The column as float64, with NaN where a cell is empty or says NA, NaN or the like."""
+        values = self._parsed(column)
+        self._refuse(~np.isfinite(values) if required else np.isinf(values), column, "is not a number")
         return values
 
     def matrix(self, columns: Sequence[str | int]) -> Floats:
-        """(rows, columns) the `numbers` of each, which for many `measured` columns is far quicker."""
-        chosen = self.batch.select([self._place(column) for column in columns])
-        if len(self) and set(chosen.schema.types) == {pa.float64()}:
-            values = chosen.to_tensor(null_to_nan=True).to_numpy()
-            if not np.isinf(values).any():
-                return np.asarray(values)
+        """The `numbers` of several columns, as (rows, columns)."""
         return np.column_stack([self.numbers(column) for column in columns])
 
     def integers(self, column: str | int) -> Ints:
-        """int64, from a column in which every cell must have a whole number."""
-        values, unreadable = self._parsed(column, parse_whole)
-        self._refuse(unreadable | np.isnan(values), column, "is not a number")
+        """The column as int64. Every cell must hold a whole number."""
+        values = self._parsed(column, whole=True)
+        self._refuse(~np.isfinite(values), column, "is not a number")
         self._refuse((values != np.rint(values)) | (np.abs(values) > 2**53), column, "is not a whole number")
         return values.astype(np.int64)
 
     def is_numeric(self, column: str | int) -> bool:
-        """Whether it has a number, and nothing but numbers and gaps."""
-        values, unreadable = self._parsed(column, parse)
-        return not unreadable.any() and not np.isnan(values).all()
+        """Whether the column has a number, and nothing but numbers and gaps."""
+        values = self._parsed(column)
+        return not np.isinf(values).any() and not np.isnan(values).all()
 
     def error(self, row: SupportsInt, message: str) -> UserError:
         """An error that names the file, and the line of this sheet's `row`."""
-        line, _ = next(islice(self.block.rows(), int(row), None))
-        return self.block.layout.error(line, message)
+        return self.header.error(self._row(int(row))[0], message)
 
-    def _place(self, column: str | int) -> int:
-        return column if isinstance(column, int) else self.block.layout.place_of[column]
+    def _index(self, column: str | int) -> int:
+        return column if isinstance(column, int) else self.header.index_of[column]
 
-    def _cells(self, column: str | int) -> Any:
-        return self.batch.column(self._place(column))
+    def _row(self, row: int) -> Row:
+        return self._rows[row]
 
-    def _parsed(self, column: str | int, parser: Callable[..., tuple[Floats, Bools]]) -> tuple[Floats, Bools]:
+    def _cells(self, column: str | int) -> list[str]:
+        index = self._index(column)
+        return [cells[index] for _, cells in self._rows]
+
+    def _factorised(self, column: str | int) -> tuple[list[str], Ints]:
+        """The column's distinct cells in order of appearance, and each row's index among them."""
+        index_of: dict[str, int] = {}
+        indices = [index_of.setdefault(cell, len(index_of)) for cell in self._cells(column)]
+        return list(index_of), np.array(indices, np.int32)
+
+    def _parsed(self, column: str | int, whole: bool = False) -> Floats:
+        cells = self._cells(column)
         try:
-            return parser(self._cells(column), self.block.layout.delimiter, self.marks_in_file)
-        except AmbiguousNumber as ambiguous:
-            raise self._cell_error(ambiguous.rows, column, _AMBIGUOUS) from None
+            if whole:  # Among whole numbers, 1.000 is ambiguous whatever the other cells show.
+                numbers.refuse_ambiguous(cells, ".,")
+            return numbers.parse(cells, self.header.delimiter, self._marks_in_file)
+        except numbers.AmbiguousNumber as ambiguous:
+            complaint = "could be a decimal or thousands; drop the separator, or add a 0 to the decimals"
+            raise self._cell_error(ambiguous.args[0], column, complaint) from None
 
     def _refuse(self, rows: Bools, column: str | int, complaint: str) -> None:
         if rows.any():
-            raise self._cell_error(rows, column, complaint)
+            raise self._cell_error(int(rows.argmax()), column, complaint)
 
-    def _cell_error(self, rows: Bools, column: str | int, complaint: str) -> UserError:
-        """An error about the first of `rows`."""
-        row, title = int(rows.argmax()), column if isinstance(column, str) else f"column {column + 1}"
-        value = self._cells(column)[row].as_py()
-        return self.error(row, f"{title} {value!r} {complaint}" if value else f"{title} is empty")
+    def _cell_error(self, row: int, column: str | int, complaint: str) -> UserError:
+        line, cells = self._row(row)
+        title, value = column if isinstance(column, str) else f"column {column + 1}", cells[self._index(column)]
+        return self.header.error(line, f"{title} {value!r} {complaint}" if value else f"{title} is empty")
 
 
 def read_sheet(path: Path, required: Collection[str]) -> Sheet:
     """All the rows under the first that has the `required` column names."""
-    (sheet,) = read_blocks(read_layout(path, required), characters=-1)
-    return sheet
+    header = read_header(path, required)
+    return Sheet(header, list(data_rows(header)), cache(partial(file_decimal_marks, header)))
 
 
-def read_blocks(
-    layout: Layout, measured: Collection[str] = (), short_rows_allowed: bool = True, characters: int | None = None
-) -> Iterator[Sheet]:
-    """The rows as one or more sheets of about so many `characters`; -1 gives them all.
+def data_rows(header: Header, short_rows_allowed: bool = True) -> Iterator[Row]:
+    """The rows under `header` that are not blank, each with as many cells as the header has."""
+    width, previous = len(header.names), header.line_count
+    with opened_text(header.path) as file:
+        lines, raw_lines = tee(islice(file, header.line_count, None))
+        try:
+            for lines_read, cells in filled_rows(lines, header.delimiter):
+                line = header.line_count + lines_read
+                raw = "".join(islice(raw_lines, line - previous))
+                if len(cells) != width:
+                    if any(cells[width:]) or (len(cells) < width and not short_rows_allowed):
+                        cause = "the file cut short" if len(cells) < width else f"there a stray {header.delimiter!r}"
+                        raise header.error(line, f"{len(cells)} cells under {width} headings; is {cause}?")
+                    cells = cells[:width] + [""] * (width - len(cells))
+                if line > previous + 1 and raw.count('"') % 2 and any("\n" in cell for cell in cells):
+                    raise header.error(previous + 1, "a quotation mark is never closed")
+                yield line, cells
+                previous = line
+        except csv.Error as error:
+            raise UserError(f"{header.path}, after line {previous}: {error}; is a quotation mark left open?") from None
 
-    `measured` columns can be read only as `numbers` or a `matrix`, and are quicker to read. People leave out a row's
-    last cells, but in a program's output a short row means that the file was cut.
-    """
-    rows_above, marks_in_file = 0, cache(partial(_marks_in_file, layout))
-    for block in text_blocks(layout, characters or _BLOCK_CHARACTERS):
-        yield (sheet := Sheet(block, block.split(measured, short_rows_allowed), rows_above, marks_in_file))
-        rows_above += len(sheet)
+
+def row_at(header: Header, row: SupportsInt) -> Row:
+    """One of the `data_rows`, read again from the file to report an error."""
+    return next(islice(data_rows(header), int(row), None))
 
 
-def row_error(layout: Layout, row: SupportsInt, message: str) -> UserError:
-    """An error that names the line of the file's `row`, once its block has been let go."""
-    sheet = next(sheet for sheet in read_blocks(layout) if int(row) < sheet.rows_above + len(sheet))
-    return sheet.error(int(row) - sheet.rows_above, message)
+def row_blocks(header: Header, rows: Iterator[Row]) -> Iterator[list[Row]]:
+    return batched(rows, _CELLS_PER_BLOCK // len(header.names) + 1)
 
 
-def _marks_in_file(layout: Layout) -> str:
-    """The decimal marks of the first block that shows any."""
-    return next(filter(None, (decimal_marks(sheet.batch.columns) for sheet in read_blocks(layout))), "")
+def file_decimal_marks(header: Header) -> str:
+    """The decimal marks of the first block that shows any. Spreadsheets use semicolons where the mark is a comma."""
+    for block in row_blocks(header, data_rows(header)):
+        if marks := numbers.decimal_marks([cell for _, cells in block for cell in cells]):
+            return marks
+    return "," if header.delimiter == ";" else ""
