@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image as Pillow
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.decoders.frame import Clock
 from pose_pipeline.formats.suffixes import numbered_images
 from pose_pipeline.formats.video import read_frames, read_image, write_video
+from pose_pipeline.formats.video.frame import Clock
 
 TEXTURE = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 255, (96, 300, 3), np.uint8), (0, 0), 1)
 SCENE = [np.ascontiguousarray(TEXTURE[:, 2 * frame : 2 * frame + 128]) for frame in range(40)]

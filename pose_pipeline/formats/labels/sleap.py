@@ -14,13 +14,13 @@ from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.decoders.frame import check_frame_size, to_8_bits, white_level
-from pose_pipeline.formats.decoders.images import decode_image, read_image
 from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.locating import locate, require
 from pose_pipeline.formats.poses.reading import naming_faults
 from pose_pipeline.formats.poses.sleap import read_project
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+from pose_pipeline.formats.video.frame import check_frame_size, to_8_bits, white_level
+from pose_pipeline.formats.video.images import decode_image, read_image
 
 _Source = Callable[[int], tuple[str, Callable[[], Image]]]
 """Gives a frame's name, and what loads it."""

@@ -8,8 +8,8 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.decoders.images import read_image
 from pose_pipeline.formats.labels.locating import require
+from pose_pipeline.formats.video.images import read_image
 
 
 def labelled_stills(path: Path, skeleton: Skeleton, stills: list[tuple[str, Floats]]) -> LabelledSet:

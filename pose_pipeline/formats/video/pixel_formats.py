@@ -9,7 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from pose_pipeline.core.arrays import Image
-from pose_pipeline.formats.decoders.frame import to_8_bits
+from pose_pipeline.formats.video.frame import to_8_bits
 
 _PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444))})
 _LUMA_GAIN = 255 / 219  # most video keeps luma from 16 to 235

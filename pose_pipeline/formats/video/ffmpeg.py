@@ -11,10 +11,10 @@ from av.container import InputContainer
 
 from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.decoders.conversion import Converter, plane_of
-from pose_pipeline.formats.decoders.damage import Damage, check_complete, watching_log
-from pose_pipeline.formats.decoders.frame import Clock, Frame, check_frame_size, spread, white_level
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+from pose_pipeline.formats.video.damage import Damage, check_complete, watching_log
+from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, spread, white_level
+from pose_pipeline.formats.video.pixel_formats import Converter, plane_of
 
 _MOST_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # decoders pad a frame a little
 # These conceal damage without flagging the frame. Others are not made strict: they would refuse harmless oddities.

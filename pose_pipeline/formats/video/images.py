@@ -15,7 +15,7 @@ from PIL import Image as Pillow
 from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.decoders.frame import Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.video.frame import Frame, check_frame_size, spread, to_8_bits, white_level
 
 _CODECS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "GIF")
 _QUARTER_TURNS = (5, 6, 7, 8)  # values of the EXIF orientation

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.decoders.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
-from pose_pipeline.formats.decoders.images import decode_image
+from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.video.images import decode_image
 
 MAGIC = struct.pack("<I", 0xFEED)
 
