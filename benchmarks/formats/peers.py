@@ -58,6 +58,8 @@ def main() -> None:
     write_plain_csv(plain, clip)
     write_deeplabcut_csv(table, clip)
     write_slp(slp, clip)
+    long_digits = folder / "deeplabcut-long.csv"  # DeepLabCut saves its float32 values as float64, through pandas.
+    pd.read_csv(table, header=[0, 1, 2, 3], index_col=0).astype(np.float32).astype(float).to_csv(long_digits)
     labels, dataset = sio.load_slp(str(slp), open_videos=False), load_poses.from_dlc_file(table)
     cases = {
         ("decode to grey", "PyAV, luma plane untouched"): (
@@ -70,6 +72,10 @@ def main() -> None:
             lambda: sio.load_slp(str(slp), open_videos=False, lazy=True).numpy(return_confidence=True),
         ),
         ("read DeepLabCut CSV", "movement"): (partial(our_reading, table), partial(load_poses.from_dlc_file, table)),
+        ("read DeepLabCut CSV, 17 digits", "movement"): (
+            partial(our_reading, long_digits),
+            partial(load_poses.from_dlc_file, long_digits),
+        ),
         ("read plain CSV", "pandas, read and pivot"): (
             partial(our_reading, plain),
             lambda: pd.read_csv(plain).pivot(index=["frame", "track"], columns="keypoint", values=["x", "y"]),
