@@ -1,1 +1,1 @@
-"""Files in and out: `video` and its `decoders`, `poses`, `labels` for training, `spreadsheet` and `export`."""
+"""Files in and out: `video`, `poses`, `labels` for training, and `export`, with the helpers that they share."""

@@ -1,4 +1,4 @@
-"""A person's corrections of who is who: a sheet of `frame,x,y,track`."""
+"""A person's corrections of identities: a table of `frame,x,y,track`."""
 
 from collections.abc import Iterator
 from pathlib import Path

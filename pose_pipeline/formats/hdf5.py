@@ -1,6 +1,6 @@
 """Reading HDF5 files within limits, without running anything in them or following them to other files.
 
-Faults are `OSError` or `ValueError`, to which `naming_faults` adds the file's name.
+Errors are raised as `OSError` or `ValueError`, to which `reporting_errors` adds the file's name.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from pose_pipeline.core import limits
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
-_ELSEWHERE = "is kept in another file, which is not followed"
+_EXTERNAL = "is kept in another file, which is not followed"
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def read(dataset: Any, part: Any = (), dtype: type | None = None) -> Any:
     if dataset.nbytes > limits.POSE_FILE_BYTES:
         raise ValueError(f"{dataset.nbytes:,} bytes in {dataset.name} is past the limit of {limits.POSE_FILE_BYTES:,}")
     if dataset.external or dataset.is_virtual:
-        raise ValueError(f"{dataset.name} {_ELSEWHERE}")
+        raise ValueError(f"{dataset.name} {_EXTERNAL}")
     return (dataset.astype(dtype) if dtype else dataset)[part]
 
 
@@ -40,11 +40,11 @@ def refuse_links(group: Any) -> None:
 
     for name in group:
         if isinstance(group.get(name, getlink=True), h5py.ExternalLink):
-            raise ValueError(f"{group.name}/{name} {_ELSEWHERE}")
+            raise ValueError(f"{group.name}/{name} {_EXTERNAL}")
 
 
 def slices(length: int, step: int) -> Iterator[slice]:
-    """Parts of `step` that cover `length`. There is one even of nothing."""
+    """Slices of `step` items that cover `length`. A length of 0 gives one empty slice."""
     step = max(step, 1)
     return (slice(start, min(start + step, length)) for start in range(0, length or 1, step))
 

@@ -16,20 +16,20 @@ from pose_pipeline.core.errors import UserError
 Columns = Mapping[str, NDArray[Any]]
 """Equally long arrays, one of them `frame`."""
 
-_MEMORY_BYTES = 2**22  # a smaller spool never reaches the disk
-_STRETCH_BYTES = 2**14
-_STRETCHES_PER_WINDOW = 64
+_MEMORY_BYTES = 2**22  # A smaller spool never reaches the disk.
+_PAGE_BYTES = 2**14
+_PAGES_PER_WINDOW = 64
 
 
 @dataclass(frozen=True)
 class _Block:
-    """Rows in order of frame, stored a column after another. They are indexed in stretches of `stride` rows."""
+    """Rows in order of frame, stored one column after another. They are indexed in pages of `stride` rows."""
 
     length: int
     offsets: dict[str, int]
     stride: int
     first_frames: Ints
-    """Of each stretch."""
+    """The frame of the first row of each page."""
     last_frame: int
 
 
@@ -58,7 +58,7 @@ class Spool:
             return self.add({name: values[order] for name, values in columns.items()})
         self._first_row = self._first_row or {name: values[:1].copy() for name, values in columns.items()}
         offsets = {name: self._append(np.asarray(columns[name], row.dtype)) for name, row in self._first_row.items()}
-        stride = max(_STRETCH_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
+        stride = max(_PAGE_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
         self._blocks.append(_Block(len(frame), offsets, stride, frame[::stride].copy(), int(frame[-1])))
         self.row_count += len(frame)
         self.last_frame = max(self.last_frame, int(frame[-1]))
@@ -73,9 +73,9 @@ class Spool:
         return {name: self._read(name, parts) for name in self._first_row} if parts else {}
 
     def window_bounds(self) -> list[int]:
-        """Rising frames, from 0 to past the last, with about a megabyte of rows from each to the next."""
-        stretches = np.sort(np.concatenate([[0], *(block.first_frames for block in self._blocks)]))
-        return sorted({*stretches[::_STRETCHES_PER_WINDOW].tolist(), self.last_frame + 1})
+        """Frames that split the rows into windows of about a megabyte, from 0 to one past the last frame."""
+        pages = np.sort(np.concatenate([[0], *(block.first_frames for block in self._blocks)]))
+        return sorted({*pages[::_PAGES_PER_WINDOW].tolist(), self.last_frame + 1})
 
     def _append(self, values: NDArray[Any]) -> int:
         try:

@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"([0-9]+)")
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts `img2` before `img10`."""
-    return [int(part) if place % 2 else part.casefold() for place, part in enumerate(_NUMBER.split(name))]
+    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(_NUMBER.split(name))]
 
 
 def numbered_images(folder: Path) -> list[Path]:

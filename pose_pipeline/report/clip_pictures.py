@@ -36,11 +36,11 @@ class ClipPictures:
 
 
 def clip_pictures(scene: Scene) -> ClipPictures:
-    artist = _Artist(scene)
+    artist = _ClipArtist(scene)
     return ClipPictures(artist.trajectories(), artist.occupancy(), artist.speeds(), artist.excerpt())
 
 
-class _Artist:
+class _ClipArtist:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         rows = scene.open("centres").read(["frame", "time_s", "track", "x", "y", "duration_s", "step_px", "step_s"])
@@ -68,7 +68,7 @@ class _Artist:
         spent = cv2.resize(
             cv2.GaussianBlur(cells.astype(np.float32), (0, 0), 1.3), self._size, interpolation=cv2.INTER_CUBIC
         )
-        # One long rest would leave everywhere else dark, so the brightest colour is for the top of the visited places.
+        # One long rest would leave everywhere else dark, so the colour scale ends at a high quantile, not the maximum.
         visited = spent[spent > spent.max() / 1000]
         level = np.sqrt(np.clip(spent / (np.quantile(visited, 0.985) if len(visited) else 1), 0, 1))
         heat = cv2.cvtColor(cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
@@ -76,7 +76,7 @@ class _Artist:
         return jpeg_uri(np.asarray(cv2.blendLinear(self._backdrop, heat, 1 - cover, cover), np.uint8))
 
     def speeds(self) -> bytes:
-        """A long clip's are averaged over short stretches."""
+        """Each track's speed over time. In a long clip it is averaged over short intervals."""
         scale, (start, stop) = px_per_mm(self._scene.clip), self._scene.facts["analysed"]
         stretch = (self._centres["frame"] - start) // -(-(stop - start) // _TRACE_POINTS)
         lines = {}

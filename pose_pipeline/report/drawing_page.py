@@ -19,7 +19,7 @@ _LONGEST_PX = 1280
 
 
 def write_drawing_page(study: Study, clips: Sequence[Clip], file: Path) -> list[str]:
-    """A page with a frame of each of `clips` and the outlines that `pose.yaml` has. Returns why any is left out."""
+    """A page with a frame of each of `clips` and the outlines that `pose.yaml` has. Returns the clips' errors."""
     recordings, problems = [], []
     for clip in clips:
         try:

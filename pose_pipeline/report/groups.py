@@ -19,10 +19,10 @@ from pose_pipeline.report import group_charts
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_MOST_LEVELS = 8
-_MOST_FACTORS = 3
-_UNSTATED = "(not given)"
-_SHOWN = {
+_MAX_LEVELS = 8
+_MAX_FACTORS = 3
+_NO_LEVEL = "(not given)"
+_METRICS = {
     "time_share": ("Time in {zone}", "share of time (%)", 100),
     "entries": ("Entries into {zone}", "entries", 1),
     "distance_{unit}": ("Distance", "distance ({unit})", 1),
@@ -36,7 +36,7 @@ _SHOWN = {
 class Group:
     level: str
     values: Floats
-    """One for each track."""
+    """A value for each track."""
     recordings: int
 
     @property
@@ -57,7 +57,7 @@ class Comparison:
 
     @property
     def file_name(self) -> str:
-        """Titles that would read alike, such as those of zones `A+` and `a-`, are kept apart by a hash."""
+        """A hash keeps apart titles that would share a file name, such as those of zones `A+` and `a-`."""
         words = f"{self.title[0].lower()}{self.title[1:]} by {self.factor}"
         plain = re.sub(r"\W+", "-", words.lower(), flags=re.ASCII).strip("-")[:80]
         return f"{plain}.svg" if plain.replace("-", " ") == words else f"{plain}-{fingerprint(words)[:6]}.svg"
@@ -72,13 +72,13 @@ def factors(connection: "DuckDBPyConnection", asked: Sequence[str]) -> list[str]
     grouping = {
         factor
         for factor, levels, tracks in connection.sql(counted).fetchall()
-        if 2 <= levels <= min(_MOST_LEVELS, max(tracks - 1, 2)) and factor not in ("path", *MEANINGFUL)
+        if 2 <= levels <= min(_MAX_LEVELS, max(tracks - 1, 2)) and factor not in ("path", *MEANINGFUL)
     }
-    return list(map(column_name, asked)) or [name for name in columns if name in grouping][:_MOST_FACTORS]
+    return list(map(column_name, asked)) or [name for name in columns if name in grouping][:_MAX_FACTORS]
 
 
 def comparisons(connection: "DuckDBPyConnection", factor: str, clips: Sequence[str], unit: str) -> Iterator[Comparison]:
-    """`unit` is `mm` or `px`."""
+    """A comparison of the levels of `factor` for each metric. `unit` is `mm` or `px`."""
     rows = connection.execute(
         """SELECT level, zone, metric, list(value ORDER BY clip, track), count(DISTINCT clip)
         FROM with_groups(metric_values) SEMI JOIN (SELECT unnest(?) AS clip) USING (clip)
@@ -91,10 +91,10 @@ def comparisons(connection: "DuckDBPyConnection", factor: str, clips: Sequence[s
     levels = list(dict.fromkeys(level for level, *_ in rows))
     zones = sorted({zone for zone, _ in found} - {None, ELSEWHERE}, key=str)
     for zone in (*zones, None):
-        for metric, (title, label, multiplier) in _SHOWN.items():
+        for metric, (title, label, multiplier) in _METRICS.items():
             if ("{zone}" in title) == (zone is not None) and (by_level := found.get((zone, metric.format(unit=unit)))):
                 groups = [
-                    Group(level or _UNSTATED, np.array(values) * multiplier, recordings)
+                    Group(level or _NO_LEVEL, np.array(values) * multiplier, recordings)
                     for level in levels
                     for values, recordings in [by_level.get(level, ([], 0))]
                 ]

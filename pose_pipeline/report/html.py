@@ -1,4 +1,4 @@
-"""Pages that need nothing but themselves: templates that escape all text, and pictures as data."""
+"""Self-contained pages: templates that escape all text, and pictures as data URIs."""
 
 import base64
 from collections.abc import Iterable, Sequence

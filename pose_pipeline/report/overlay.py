@@ -15,7 +15,7 @@ from pose_pipeline.report.scene import BLANK, Poses, Scene
 
 VERSION = 2
 """Raise it when the drawing changes, so that videos are made again."""
-_FRAMES_READ = 256
+_FRAMES_PER_READ = 256
 
 
 def update_overlay(scene: Scene, file: Path, threads: int = 1) -> None:
@@ -43,8 +43,8 @@ def overlay_frames(scene: Scene, threads: int = 1) -> Iterator[Image]:
 
 
 def _poses_by_frame(scene: Scene) -> Iterator[Poses]:
-    for start in range(0, scene.facts["frame_count"], _FRAMES_READ):
-        stop = min(start + _FRAMES_READ, scene.facts["frame_count"])
+    for start in range(0, scene.facts["frame_count"], _FRAMES_PER_READ):
+        stop = min(start + _FRAMES_PER_READ, scene.facts["frame_count"])
         poses = scene.poses(start, stop)
         for first, last in pairwise(np.searchsorted(poses.frame, np.arange(start, stop + 1))):
             yield poses[first:last]

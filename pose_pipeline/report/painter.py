@@ -13,7 +13,7 @@ _SIDE_PX = (480, 1280)
 _SHIFT = 4
 """OpenCV draws at positions in units of 2 ** -_SHIFT pixels."""
 _WHITE, _DARK = (255, 255, 255), (20, 20, 20)
-_WEIGHT = 500
+_FONT_WEIGHT = 500
 
 
 class Painter:
@@ -31,9 +31,9 @@ class Painter:
         canvas = np.asarray(cv2.resize(picture, self._size), np.uint8)
         bar = canvas[-round(24 * self._unit) :]
         cv2.convertScaleAbs(bar, bar, 0.45)
-        where, cover, ink = self._fixed
+        where, alpha, ink = self._fixed
         pixels = canvas.reshape(-1, 3)
-        pixels[where] = pixels[where] * (1 - cover) + ink
+        pixels[where] = pixels[where] * (1 - alpha) + ink
         # The names go first, so that none hides another subject's points.
         for track, points in zip(poses.track, poses.points, strict=True):
             self._tag(canvas, self._tracks[track], points, 1.5, rgb(colour(track)))
@@ -58,7 +58,7 @@ class Painter:
             cv2.circle(canvas, place, radius * 5 // 2, rgb(MARKED), self._line, cv2.LINE_AA, _SHIFT)
 
     def _fixed_layer(self, scene: Scene) -> tuple[Ints, Floats, Floats]:
-        """The outlines and the key, drawn once: the pixels that they touch, how much they cover each, and their ink."""
+        """The outlines and the legend, drawn once: the pixels that they touch, and their alpha and colour there."""
         settings, (width, height), unit = scene.clip.settings, self._size, self._unit
         layers = [np.full((height, width, 3), level, np.uint8) for level in (0, 255)]
         for canvas in layers:
@@ -72,21 +72,21 @@ class Painter:
                 self._point(canvas, [int(x) << _SHIFT, int(height - 12 * unit) << _SHIFT], origin, _WHITE)
                 self._text(canvas, origin, x + 11 * unit, height - 8 * unit, _WHITE)
         on_black, on_white = (layer.reshape(-1, 3).astype(np.float32) for layer in layers)
-        cover = 1 - (on_white - on_black) / 255
-        where = np.flatnonzero(cover.any(axis=1))
-        return where, cover[where], on_black[where]
+        alpha = 1 - (on_white - on_black) / 255
+        where = np.flatnonzero(alpha.any(axis=1))
+        return where, alpha[where], on_black[where]
 
     def _tag(self, canvas: Image, name: str, points: Floats, raised: float, fill: tuple[int, ...]) -> None:
-        """A name on a plate, `raised` text heights above the top of `points`."""
+        """Draw `name` on a filled box, `raised` text heights above the top of `points`."""
         size, pad = self._text_px, round(3 * self._unit)
         x, y = self._placed(np.array([np.nanmean(points[:, 0]), np.nanmin(points[:, 1])])) / 2**_SHIFT
-        width = cv2.getTextSize(self._size, name, (0, 0), self._font, size, _WEIGHT)[2]
+        width = cv2.getTextSize(self._size, name, (0, 0), self._font, size, _FONT_WEIGHT)[2]
         left, base = round(x - width / 2), max(round(y - raised * size), size)
         cv2.rectangle(canvas, (left - pad, base - size), (left + width + pad, base + pad), fill, cv2.FILLED)
         self._text(canvas, name, left, base, _DARK)
 
     def _text(self, canvas: Image, text: str, x: float, y: float, ink: tuple[int, ...]) -> None:
-        cv2.putText(canvas, text, (round(x), round(y)), ink, self._font, self._text_px, _WEIGHT)
+        cv2.putText(canvas, text, (round(x), round(y)), ink, self._font, self._text_px, _FONT_WEIGHT)
 
     def _placed(self, points: Floats) -> Ints:
         """Points of the recording as OpenCV's fixed-point positions on the canvas."""

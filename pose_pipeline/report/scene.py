@@ -17,13 +17,13 @@ from pose_pipeline.pipeline.span import INSIDE, placed_frames
 BLANK = np.full((2, 2, 3), 40, np.uint8)
 """The picture where there is no video."""
 ORIGINS = ("detected", "repaired", "filled")
-_FRAMES_SKIPPED = 300
+_MAX_SKIPPED_FRAMES = 300
 
 
 def first_picture(clip: Clip) -> Image:
-    """An RGB frame from the start of the analysis, or from some seconds in if that starts later."""
+    """An RGB frame from the start of the analysed span, or from some seconds in if the span starts later."""
     placed = enumerate(placed_frames(clip))
-    return next(frame for index, (place, frame) in placed if place == INSIDE or index == _FRAMES_SKIPPED).rgb()
+    return next(frame for index, (place, frame) in placed if place == INSIDE or index == _MAX_SKIPPED_FRAMES).rgb()
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Scene:
 
     @cached_property
     def tracks(self) -> list[str]:
-        """In the order of their colours."""
+        """The tracks' names, in the order of their colours."""
         return self.open("track_metrics").read(["track"])[0].to_pylist()
 
     @cached_property
@@ -62,7 +62,7 @@ class Scene:
         return self.open("skeletons").read(["keypoint"])[0].to_pylist()
 
     def poses(self, start: int, stop: int) -> Poses:
-        """Those of frames `start` up to `stop`, in order of frame."""
+        """The poses of frames `start` up to `stop`, in order of frame."""
         rows = StoredPoses(self._stored_poses, start, stop, self.keypoints, ["x", "y", "origin"])
         poses = Poses(rows.frame, rows.each("track", self.tracks), rows.points(), rows.spread("origin", -1, ORIGINS))
         return poses[np.argsort(poses.frame, kind="stable")]
@@ -73,7 +73,7 @@ class Scene:
 
     @cached_property
     def size(self) -> tuple[int, int]:
-        """Width and height; for poses that came without a video, enough to hold them."""
+        """The video's width and height. Without a video, a size that holds all the poses."""
         if self.facts["width"]:
             return self.facts["width"], self.facts["height"]
         reach = [[np.max(rows[axis]) for axis in "xy"] for rows in self.open("poses").batches(["x", "y"])]

@@ -28,13 +28,13 @@ def use_small_blocks(patch, size):
         (sleap_instances, "POINTS_PER_BLOCK"),
         (sleap_instances, "_INSTANCES_PER_SCAN"),
         (sleap_analysis, "POINTS_PER_BLOCK"),
-        (sleap_analysis, "_MOST_POINTS_PER_READ"),
+        (sleap_analysis, "_MAX_POINTS_PER_READ"),
         (spool, "_MEMORY_BYTES"),
     ):
         patch.setattr(module, name, size)
     patch.setattr(sheet, "_CELLS_PER_BLOCK", size // 8)
-    patch.setattr(spool, "_STRETCH_BYTES", size // 8)
-    patch.setattr(spool, "_STRETCHES_PER_WINDOW", 3)
+    patch.setattr(spool, "_PAGE_BYTES", size // 8)
+    patch.setattr(spool, "_PAGES_PER_WINDOW", 3)
 
 
 def assert_same(ours, expected):

@@ -1,4 +1,4 @@
-"""What every export is made from."""
+"""A clip's final poses, in the form that every export takes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -24,11 +24,11 @@ def write_coco(path: Path, clip: ClipPoses) -> None:
     start = json.dumps({"info": {"description": clip.description}, "licenses": [], "categories": [category]})
     with path.open("w", encoding="utf-8") as file:
         file.write(start.removesuffix("}"))
-        # pydantic writes numbers several times faster than `json`, which takes any file name.
+        # pydantic writes numbers several times faster, but only `json` accepts file names that are not UTF-8.
         annotations = (to_json(record, ensure_ascii=True).decode() for record in _annotations(clip))
         for key, records in (("images", map(json.dumps, _images(clip))), ("annotations", annotations)):
             file.write(f',\n"{key}": [')
-            file.writelines(f"{',' * (place > 0)}\n{record}" for place, record in enumerate(records))
+            file.writelines(f"{',' * (index > 0)}\n{record}" for index, record in enumerate(records))
             file.write("\n]")
         file.write("}\n")
 

@@ -13,10 +13,10 @@ from pynwb.file import Subject
 
 from pose_pipeline.formats.export.clip import SOFTWARE, ClipPoses
 
-# Names that a PoseEstimation has for its own parts.
+# A PoseEstimation uses these names for its own parts.
 _RESERVED = {"description", "dimensions", "labeled_videos", "original_videos", "scorer", "source_software", "Skeleton"}
 _CHUNK_FRAMES = 4096
-_CHUNK_CACHE_BYTES = 2**17  # for each dataset
+_CHUNK_CACHE_BYTES = 2**17  # Each dataset has a cache of this size.
 
 
 def write_nwb(path: Path, clip: ClipPoses) -> None:
@@ -63,7 +63,7 @@ def _write_without_samples(path: Path, clip: ClipPoses, names: list[str]) -> Non
     module = file.create_processing_module("behavior", "Tracked poses.")
     module.add([Skeletons(skeletons=[skeleton]), estimate])
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The file path provided")  # it gets its .nwb when it is complete
+        warnings.filterwarnings("ignore", "The file path provided")  # It is renamed to .nwb when it is complete.
         with NWBHDF5IO(path, "w") as stored:
             stored.write(file)
 

@@ -55,5 +55,5 @@ def _write_header(file: BinaryIO, rows: Iterable[Sequence[str]]) -> None:
 def _write_columns(file: BinaryIO, columns: Sequence[np.ndarray | pa.Array]) -> None:
     """Arrow writes a float32 with the fewest digits that give it back exactly, and NaN as an empty cell."""
     arrays = [column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True) for column in columns]
-    table = pa.table(arrays, [str(place) for place in range(len(arrays))])
+    table = pa.table(arrays, [str(index) for index in range(len(arrays))])
     arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=False))

@@ -31,7 +31,7 @@ def read_coco_labels(path: Path) -> LabelledSet:
 
 
 def _names_image_sides(skeleton: Skeleton, points: Floats) -> bool:
-    """COCO cannot say so, but it shows: the left shoulder of someone who faces the camera is on the image's right."""
+    """Whether left and right are the image's. People mostly face the camera, with their left shoulder on the right."""
     if not {"left_shoulder", "right_shoulder"} <= set(skeleton.keypoints):
         return False
     left, right = (points[:, skeleton.keypoints.index(f"{side}_shoulder"), 0] for side in ("left", "right"))

@@ -22,9 +22,10 @@ def read_deeplabcut_labels(path: Path) -> LabelledSet:
                 f"{path}: these are a video's predictions; give the project's folder or a CollectedData file"
             )
         stills += zip(map(str, rows), table.poses(values)[..., :2], strict=True)
-    index = {name: place for place, name in enumerate(table.skeleton.keypoints)}
+    index_of = {name: index for index, name in enumerate(table.skeleton.keypoints)}
     links = [[str(name) for name in link] for link in project_config(path).get("skeleton") or []]
-    edges = tuple((index[link[0]], index[link[1]]) for link in links if len(link) == 2 and set(link) <= set(index))
+    known = (link for link in links if len(link) == 2 and set(link) <= set(index_of))
+    edges = tuple((index_of[parent], index_of[child]) for parent, child in known)
     return labelled_stills(path, replace(table.skeleton, edges=edges), stills)
 
 

@@ -28,13 +28,13 @@ class FrameStore:
         self._lock = threading.Lock()
 
     def loader(self, video: Path, frame: int) -> Callable[[], Image]:
-        """What loads that frame as RGB. Get every loader before calling any."""
+        """A function that loads that frame as RGB. Get every loader before calling any."""
         self._wanted.setdefault(video, set()).add(frame)
         return partial(self._load, video, frame)
 
     def _load(self, video: Path, frame: int) -> Image:
         with self._lock:
-            with suppress(UserError):  # it may be another video's; if it is this one's, it comes again below
+            with suppress(UserError):  # The error may be another video's. This video's own is raised again below.
                 self._decode_until(video, frame)
             if (video, frame) not in self._stored:
                 self._decoding = self._store_wanted(video)
@@ -46,7 +46,7 @@ class FrameStore:
         return np.repeat(pixels, 3 // shape[2], axis=2)
 
     def _decode_until(self, video: Path, frame: int) -> None:
-        """Carry on with the open video, to its end if the frame is another's, so that only one is ever open."""
+        """Decode the open video up to `frame`, or to its end if `video` is another. Only one is ever open."""
         while (video, frame) not in self._stored and next(self._decoding, "ended") is None:
             pass
 

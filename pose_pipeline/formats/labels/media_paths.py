@@ -11,7 +11,7 @@ def locate(labels: Path, recorded: str) -> Path | None:
     """The file at `recorded`, or else the one near `labels` whose path shares the longest ending with it."""
     if Path(recorded).is_absolute() and Path(recorded).is_file():
         return Path(recorded)
-    stated = PureWindowsPath(recorded)  # it takes both kinds of slash
+    stated = PureWindowsPath(recorded)  # This accepts both kinds of slash.
     parts = stated.parts[bool(stated.anchor) :]
     here, *above = labels.absolute().parents
     usual = [folder / name for folder in (here, *above[:1]) for name in ("images", "videos")]

@@ -13,11 +13,11 @@ from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.plain_csv import LABELS_SUFFIX, read_plain_labels
 from pose_pipeline.formats.labels.sleap import read_sleap_labels
 from pose_pipeline.formats.poses import deeplabcut, plain_csv, sleap
-from pose_pipeline.formats.poses.reading import naming_faults
+from pose_pipeline.formats.poses.reading import reporting_errors
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.suffixes import natural_order
 
-_KINDS = "a DeepLabCut project or label file, a SLEAP .slp, COCO keypoints JSON, or videos with .labels.csv files"
+_SUPPORTED = "a DeepLabCut project or label file, a SLEAP .slp, COCO keypoints JSON, or videos with .labels.csv files"
 
 
 def read_labelled_set(path: Path) -> LabelledSet:
@@ -39,8 +39,8 @@ def _label_files(folder: Path) -> list[Path]:
         return sorted(paths, key=lambda path: natural_order(str(path)))
 
     # DeepLabCut saves each table twice. The CSV is the one that a person can have edited.
-    for place in ("", "labeled-data/*/", "*/"):
-        tables = found(f"{place}CollectedData*.csv", f"{place}CollectedData*.h5")
+    for prefix in ("", "labeled-data/*/", "*/"):
+        tables = found(f"{prefix}CollectedData*.csv", f"{prefix}CollectedData*.h5")
         tables = [table for table in tables if table.suffix == ".csv" or table.with_suffix(".csv") not in tables]
         if tables:
             scorer = project_config(tables[0]).get("scorer")
@@ -51,11 +51,11 @@ def _label_files(folder: Path) -> list[Path]:
         return projects
     if (folder / "labeled-data").is_dir():
         raise UserError(f"{folder}: no frames are labelled yet (there is no CollectedData file in labeled-data)")
-    raise UserError(f"{folder}: found no labels here; give {_KINDS}")
+    raise UserError(f"{folder}: found no labels here; give {_SUPPORTED}")
 
 
 def _read_file(path: Path, store: FrameStore) -> LabelledSet:
-    with naming_faults(path, "label"):
+    with reporting_errors(path, "label"):
         sample = Sample(path)
         if sleap.is_slp(sample):
             return read_sleap_labels(path)
@@ -67,24 +67,22 @@ def _read_file(path: Path, store: FrameStore) -> LabelledSet:
             return read_coco_labels(path)
         if path.name == "config.yaml":
             return read_labelled_set(path.parent)
-    raise UserError(f"{path}: not a label file, or a damaged one; give {_KINDS}")
+    raise UserError(f"{path}: not a label file, or a damaged one; give {_SUPPORTED}")
 
 
 def _merged(source: Path, parts: list[LabelledSet]) -> LabelledSet:
     """One set with every file's keypoints, matched by name. A file may leave out one that it never shows."""
     if len(parts) == 1:
         return parts[0]
-
     fullest = max((part.skeleton for part in parts), key=len)
     names = list(dict.fromkeys([*fullest.keypoints, *(name for part in parts for name in part.skeleton.keypoints)]))
-
     images = []
     for part in parts:
         if set(part.skeleton.keypoints).isdisjoint(fullest.keypoints):
             raise UserError(f"{source}: its label files name different keypoints; keep one kind of subject together")
-        places = [names.index(name) for name in part.skeleton.keypoints]
+        indices = [names.index(name) for name in part.skeleton.keypoints]
         for image in part.images:
             poses = np.full((len(image.poses), len(names), 2), np.nan, np.float32)
-            poses[:, places] = image.poses
+            poses[:, indices] = image.poses
             images.append(replace(image, poses=poses))
     return LabelledSet(replace(fullest, keypoints=tuple(names)), tuple(images))

@@ -15,15 +15,15 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.labelled import LabelledImage, LabelledSet
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.labels.frame_store import FrameStore
-from pose_pipeline.formats.labels.locating import locate, require
-from pose_pipeline.formats.poses.reading import naming_faults
+from pose_pipeline.formats.labels.media_paths import locate, require
+from pose_pipeline.formats.poses.reading import reporting_errors
 from pose_pipeline.formats.poses.sleap import read_project
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 from pose_pipeline.formats.video.frame import check_frame_size, to_8_bits, white_level
 from pose_pipeline.formats.video.images import decode_image, read_image
 
-_Source = Callable[[int], tuple[str, Callable[[], Image]]]
-"""Gives a frame's name, and what loads it."""
+_FrameSource = Callable[[int], tuple[str, Callable[[], Image]]]
+"""Gives a frame's name and a function that loads its image."""
 
 
 def read_sleap_labels(path: Path) -> LabelledSet:
@@ -46,7 +46,7 @@ def read_sleap_labels(path: Path) -> LabelledSet:
     return LabelledSet(project.skeleton, tuple(images))
 
 
-def _source(path: Path, video: dict[str, Any], store: FrameStore, is_only_video: bool) -> tuple[str, _Source]:
+def _source(path: Path, video: dict[str, Any], store: FrameStore, is_only_video: bool) -> tuple[str, _FrameSource]:
     """A name for one of the project's videos, and where its frames come from."""
     if video.get("dataset"):
         with hdf5.opened(path) as file:
@@ -64,30 +64,30 @@ def _source(path: Path, video: dict[str, Any], store: FrameStore, is_only_video:
     return str(found), lambda frame: (f"{found.name} frame {frame}", store.loader(found, frame))
 
 
-def _embedded_source(path: Path, dataset: str) -> _Source:
+def _embedded_source(path: Path, dataset: str) -> _FrameSource:
     with hdf5.opened(path) as file:
         group = file[dataset].parent
         numbers = hdf5.read(group["frame_numbers"]).tolist() if "frame_numbers" in group else range(len(file[dataset]))
-    place_of = {frame: place for place, frame in enumerate(numbers)}
+    index_of = {frame: index for index, frame in enumerate(numbers)}
 
     def source(frame: int) -> tuple[str, Callable[[], Image]]:
-        if frame not in place_of:
+        if frame not in index_of:
             raise UserError(f"{path}: frame {frame} of {dataset} is labelled, but its image is not in the package")
-        return f"{group_name} frame {frame}", partial(_embedded_image, path, dataset, place_of[frame])
+        return f"{group_name} frame {frame}", partial(_embedded_image, path, dataset, index_of[frame])
 
     group_name = dataset.partition("/")[0]
     return source
 
 
-def _embedded_image(path: Path, dataset: str, place: int) -> Image:
-    with naming_faults(path, "SLEAP"), hdf5.opened(path) as file:
+def _embedded_image(path: Path, dataset: str, index: int) -> Image:
+    with reporting_errors(path, "SLEAP"), hdf5.opened(path) as file:
         stored = file[dataset]
         if stored.ndim == 4:
             check_frame_size(path, *stored.shape[1:3])
-            pixels = np.asarray(stored[place])
+            pixels = np.asarray(stored[index])
             pixels = pixels if pixels.dtype == np.uint8 else to_8_bits(pixels, white_level([pixels]))
         else:
-            pixels = decode_image(stored[place].tobytes(), f"{path}, image {place} of {dataset}")
+            pixels = decode_image(stored[index].tobytes(), f"{path}, image {index} of {dataset}")
             # "BGR" means that RGB was handed to OpenCV's encoder, which swapped the channels.
             if pixels.ndim == 3 and hdf5.text(stored.attrs.get("channel_order", "BGR")) == "BGR":
                 pixels = pixels[..., ::-1]

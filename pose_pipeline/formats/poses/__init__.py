@@ -1,4 +1,4 @@
-"""Other tools' pose files: a module for each format, all read into a `PoseFile`."""
+"""Pose files from other tools: a module for each format, all read into a `PoseFile`."""
 
 from pose_pipeline.formats.poses.pose_file import PoseFile
 from pose_pipeline.formats.poses.reading import is_pose_file, read_poses, read_video_labels

@@ -23,7 +23,7 @@ from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.text import read_text
 
-_JSON_BYTES = limits.POSE_FILE_BYTES // 8  # parsed, it takes several times its size
+_JSON_BYTES = limits.POSE_FILE_BYTES // 8  # Parsed JSON takes several times its size in memory.
 
 
 def is_results(sample: Sample) -> bool:
@@ -31,7 +31,7 @@ def is_results(sample: Sample) -> bool:
 
 
 def is_video_annotations(sample: Sample) -> bool:
-    """Annotations whose images are numbered frames of a video, as in an export. Those of stills are for training."""
+    """Whether its images are numbered frames of a video, as in an export, rather than stills for training."""
     return sample.text.lstrip().startswith("{") and all(f'"{key}"' in sample.text for key in ("frame_id", "keypoints"))
 
 
@@ -75,7 +75,7 @@ def annotations(path: Path, document: dict[str, Any]) -> tuple[Skeleton, list[di
         raise UserError(f"{path}: its categories have different keypoints; keep one kind of subject in a file")
     names = check_names(path, [str(name) for name in categories[0]["keypoints"]])
     links = np.array(categories[0].get("skeleton") or [], np.int64).reshape(-1, 2)
-    links -= links.min(initial=1) > 0  # COCO counts from 1; some tools count from 0
+    links -= links.min(initial=1) > 0  # COCO counts from 1, but some tools count from 0.
     if ((links < 0) | (links >= len(names))).any():
         raise UserError(f"{path}: its skeleton links a keypoint that is not among its {len(names)}")
     image_sides = categories[0].get("sides") == "image"
@@ -84,12 +84,12 @@ def annotations(path: Path, document: dict[str, Any]) -> tuple[Skeleton, list[di
 
 
 def triples(path: Path, lists: list[Any], keypoint_count: int | None = None) -> Floats:
-    """(N, K, 3) from flat lists of x, y and a third number."""
+    """An (N, K, 3) array from flat lists of x, y and a third number."""
     count = keypoint_count or max(len(lists[0]) // 3, 1)
     check_counts(path, len(lists), count)
-    for place, values in enumerate(lists):
+    for index, values in enumerate(lists):
         if len(values) != 3 * count:
-            raise UserError(f"{path}: pose {place + 1} has {len(values)} numbers; {count} keypoints need {3 * count}")
+            raise UserError(f"{path}: pose {index + 1} has {len(values)} numbers; {count} keypoints need {3 * count}")
     return np.array(lists, np.float32).reshape(len(lists), count, 3)
 
 

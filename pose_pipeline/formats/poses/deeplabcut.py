@@ -21,7 +21,7 @@ from pose_pipeline.formats.suffixes import natural_order
 
 
 def is_table(sample: Sample) -> bool:
-    """Whether it is one, of predictions or of labels."""
+    """Whether it is a DeepLabCut table, of predictions or of labels."""
     return _coordinates(sample) is not None
 
 
@@ -38,7 +38,7 @@ def _coordinates(sample: Sample) -> set[str] | None:
     if not sample.is_hdf5:
         if header := sample.header(is_coords_row):
             return set(header.names)
-        # It may be cut short, or too wide for the sample. DeepLabCut's other tables, such as bone lengths, have no x.
+        # The header may be cut short, or too wide for the sample. A table of bone lengths has `coords` but no x.
         starts_as_one = sample.header(lambda names: names[0] == "scorer" and _is_scorer_row(names))
         return set() if starts_as_one and not sample.header(lambda names: "coords" in names) else None
     if not sample.hdf5_names:
@@ -68,7 +68,7 @@ def read_labelled_frames(path: Path) -> PoseFile:
 
 
 def _frames_in_order_of_name(images: Sequence[str]) -> Ints:
-    """As in a recording that is a folder of images."""
+    """Numbers the images as a folder of images numbers its frames."""
     return np.argsort(sorted(range(len(images)), key=lambda row: natural_order(images[row])))
 
 
@@ -80,12 +80,12 @@ def _read(path: Path, frames_of: Callable[[Sequence[str]], Ints]) -> PoseFile:
     source = [Source.EXTRA_PEAK if peak else Source.DETECTOR for _, peak in table.subjects]
     series, landmarks = PoseSeries(path, len(table.skeleton)), PoseSeries(path, len(table.landmark_names))
     frames: list[Ints] = []
-    to_come = None
+    image_frames = None
     for frame, values in table.blocks():
         if isinstance(frame, list):
-            if to_come is None:  # an image's frame depends on all the names
-                to_come = frames_of([str(name) for names, _ in table.blocks() for name in names])
-            frame, to_come = np.split(to_come, [len(frame)])
+            if image_frames is None:  # An image's frame depends on the names of all the others.
+                image_frames = frames_of([str(name) for names, _ in table.blocks() for name in names])
+            frame, image_frames = np.split(image_frames, [len(frame)])
         frames.append(frame)
         poses = table.poses(values).reshape(-1, len(table.skeleton), 3)
         columns = {"identity": np.tile(identity, len(frame)), "source": np.tile(source, len(frame))}

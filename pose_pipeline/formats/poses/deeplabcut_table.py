@@ -22,11 +22,11 @@ from pose_pipeline.formats.text import opened_text
 
 AXES = ("x", "y", "likelihood")
 IMAGE_SIDES_MARK = "_left_and_right_are_the_image_sides"
-"""Ends the scorer's name in an export, since the format has no other place to say it."""
+"""Ends the scorer's name in an export, since the format has no other index to say it."""
 IMAGE_NAME = re.compile("|".join(map(re.escape, IMAGE_SUFFIXES)), re.IGNORECASE)
 
-_LANDMARKS = "single"  # the individual that holds a project's unique body parts
-_COORDINATE = re.compile(r"(x|y|likelihood)(\d*)")  # x2, y2 and likelihood2 are a second peak
+_LANDMARKS = "single"  # This individual holds a project's unique body parts.
+_COORDINATE = re.compile(r"(x|y|likelihood)(\d*)")  # x2, y2 and likelihood2 are a second peak.
 _NO_COLUMN = -1
 
 Rows = Ints | list[str]
@@ -37,13 +37,13 @@ Rows = Ints | list[str]
 class Table:
     skeleton: Skeleton
     subjects: list[tuple[str, int]]
-    """The individual's name, empty in a single-animal table, and which peak this is, from 0."""
+    """Each subject's individual, which is empty in a single-animal table, and the number of its peak, from 0."""
     landmark_names: tuple[str, ...]
     """The unique body parts."""
     subject_columns: Ints
     """(subjects, K, 3) the column of each x, y and likelihood."""
     landmark_columns: Ints
-    """(landmarks, 3)"""
+    """(landmarks, 3) the column of each x, y and likelihood."""
     blocks: Callable[[], Iterator[tuple[Rows, Floats]]]
     """Reads the file: one or more blocks of rows, each with its (rows, columns) values."""
 
@@ -52,7 +52,7 @@ class Table:
         return _gathered(values, self.subject_columns)
 
     def landmarks(self, values: Floats) -> Floats:
-        """(rows, landmarks, 3) likewise."""
+        """(rows, landmarks, 3) x, y and likelihood of a block's unique body parts."""
         return _gathered(values, self.landmark_columns)
 
 
@@ -65,7 +65,7 @@ def open_table(path: Path) -> Table:
 
 
 def header_levels(scorer: str, individuals: Sequence[str], keypoints: Sequence[str]) -> dict[str, Sequence[str]]:
-    """For writing one: the names in each header row, whose product is the columns. One animal has no `individuals`."""
+    """The names in each header row of a new table, whose columns are their product. Empty levels are left out."""
     levels = {"scorer": [scorer], "individuals": individuals, "bodyparts": keypoints, "coords": AXES}
     return {level: names for level, names in levels.items() if names}
 
@@ -82,51 +82,51 @@ def _open_csv(path: Path) -> Table:
     levels = {column_name(cells[0]): cells + [""] * len(header.names) for cells in header.rows}
     if "bodyparts" not in levels or "coords" not in levels:
         raise UserError(f"{path}: the header's rows must start with 'bodyparts' and 'coords', in the first column")
-    places = [place for place, name in enumerate(header.names) if _COORDINATE.fullmatch(name) or name == "z"]
+    indices = [index for index, name in enumerate(header.names) if _COORDINATE.fullmatch(name) or name == "z"]
     above = [levels.get(level, [""] * len(header.names)) for level in ("scorer", "individuals", "bodyparts")]
-    columns = [(*(from_text(cells[place]) for cells in above), header.names[place]) for place in places]
-    return _table(path, columns, partial(_csv_blocks, header, places))
+    columns = [(*(from_text(cells[index]) for cells in above), header.names[index]) for index in indices]
+    return _table(path, columns, partial(_csv_blocks, header, indices))
 
 
-def _csv_blocks(header: Header, places: list[int]) -> Iterator[tuple[Rows, Floats]]:
+def _csv_blocks(header: Header, indices: list[int]) -> Iterator[tuple[Rows, Floats]]:
     from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    index_width = next(place for place, name in enumerate(header.names) if place and name)
+    index_width = next(index for index, name in enumerate(header.names) if index and name)
     of_images = index_width > 1
-    measured = {header.names[place] for place in places}
+    measured = {header.names[index] for index in indices}
     for block, sheet in enumerate(read_blocks(header, 0, measured, short_rows_allowed=False)):
-        values = sheet.matrix(places).astype(np.float32)
+        values = sheet.matrix(indices).astype(np.float32)
         if not (of_images or block or sheet.is_numeric(0)):
             of_images = any(IMAGE_NAME.search(name or "") for name in sheet.text(0))
         if of_images:
-            parts = zip(*(sheet.text(place) for place in range(index_width)), strict=True)
+            parts = zip(*(sheet.text(index) for index in range(index_width)), strict=True)
             yield ["/".join(filter(None, row)) for row in parts], values
         else:
             yield sheet.integers(0), values
 
 
 def _table(path: Path, columns: list[pandas_hdf5.Label], blocks: Callable[[], Iterator[tuple[Rows, Floats]]]) -> Table:
-    places = _places(path, columns)
-    shared = {part for (name, _), parts in places.items() if name != _LANDMARKS for part in parts}
-    unique = places.pop((_LANDMARKS, 0)) if shared and shared.isdisjoint(places.get((_LANDMARKS, 0), shared)) else {}
-    keypoints = tuple({part: None for parts in places.values() for part in parts})
+    indices = _column_indices(path, columns)
+    shared = {part for (name, _), parts in indices.items() if name != _LANDMARKS for part in parts}
+    unique = indices.pop((_LANDMARKS, 0)) if shared and shared.isdisjoint(indices.get((_LANDMARKS, 0), shared)) else {}
+    keypoints = tuple({part: None for parts in indices.values() for part in parts})
     if not keypoints:
         raise UserError(f"{path}: no column holds x or y")
-    check_counts(path, len(places), len(keypoints))
+    check_counts(path, len(indices), len(keypoints))
     return Table(
         Skeleton(keypoints, sides="image" if columns[0][0].endswith(IMAGE_SIDES_MARK) else "subject"),
-        list(places),
+        list(indices),
         tuple(unique),
-        np.array([[parts.get(part, [_NO_COLUMN] * 3) for part in keypoints] for parts in places.values()]),
+        np.array([[parts.get(part, [_NO_COLUMN] * 3) for part in keypoints] for parts in indices.values()]),
         np.array(list(unique.values()), int).reshape(-1, 3),
         blocks,
     )
 
 
-def _places(path: Path, columns: list[pandas_hdf5.Label]) -> dict[tuple[str, int], dict[str, list[int]]]:
-    """By subject and body part, the places of the columns labelled (scorer, [individual,] body part, coordinate)."""
-    places: dict[tuple[str, int], dict[str, list[int]]] = {}
-    for place, label in enumerate(columns):
+def _column_indices(path: Path, columns: list[pandas_hdf5.Label]) -> dict[tuple[str, int], dict[str, list[int]]]:
+    """The columns of x, y and likelihood, by subject and body part. A label is (scorer, [individual,] part, axis)."""
+    indices: dict[tuple[str, int], dict[str, list[int]]] = {}
+    for index, label in enumerate(columns):
         individual, part = label[1] if len(label) == 4 else "", label[-2]
         if label[-1] == "z":
             raise UserError(f"{path}: these are 3D positions; use the 2D file of one camera")
@@ -134,14 +134,14 @@ def _places(path: Path, columns: list[pandas_hdf5.Label]) -> dict[tuple[str, int
             if not part:
                 raise UserError(f"{path}: a column of {label[-1]} has no body part above it")
             subject = (individual, max(int(coordinate[2] or 1) - 1, 0))
-            axes = places.setdefault(subject, {}).setdefault(part, [_NO_COLUMN] * 3)
+            axes = indices.setdefault(subject, {}).setdefault(part, [_NO_COLUMN] * 3)
             if axes[AXES.index(coordinate[1])] != _NO_COLUMN:
                 raise UserError(f"{path}: two columns hold {label[-1]} of {f'{individual} {part}'.strip()}")
-            axes[AXES.index(coordinate[1])] = place
-    for part, axes in (item for parts in places.values() for item in parts.items()):
+            axes[AXES.index(coordinate[1])] = index
+    for part, axes in (item for parts in indices.values() for item in parts.items()):
         if _NO_COLUMN in axes[:2]:
             raise UserError(f"{path}: {part} lacks a column for x or y")
-    return places
+    return indices
 
 
 def _gathered(values: Floats, columns: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""The keypoints of people in files that give only how many there are. Left and right are the person's."""
+"""Standard human skeletons, for files that give only the number of keypoints. Left and right are the person's."""
 
 from itertools import pairwise
 
@@ -53,7 +53,7 @@ def _skeleton(orders: list[list[str]], count: int) -> Skeleton:
             [trunk, *_side(side, f"{_LEG} big_toe small_toe")],
             _side(side, "ankle heel"),
         ]
-    index = {name: place for place, name in enumerate(names)}
+    index = {name: number for number, name in enumerate(names)}
     edges = [(index[a], index[b]) for chain in chains for a, b in pairwise(chain) if a in index and b in index]
     pairs = [(index[name], index[name.replace("left_", "right_")]) for name in names if name.startswith("left_")]
     return Skeleton(tuple(names), tuple(edges), tuple(pairs))

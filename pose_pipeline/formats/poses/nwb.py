@@ -17,9 +17,9 @@ from pose_pipeline.formats.poses.pose_file import IMAGE_SIDES_NOTE, PoseFile, ch
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 
-_POINTS_PER_BLOCK = 2**19  # more than usual, since each block is gathered from every series
+_POINTS_PER_BLOCK = 2**19  # Blocks are large, since each takes a read from every series.
 _LENGTH_UNIT = re.compile(r"[cmµu]?m|(centi|milli|micro)?met(er|re)s?|inch(es)?")
-_DESCRIBED = re.compile(r"Keypoint (?P<keypoint>.+) from individual (?P<individual>.+)\.")  # by DeepLabCut
+_DESCRIBED = re.compile(r"Keypoint (?P<keypoint>.+) from individual (?P<individual>.+)\.")  # As DeepLabCut writes it.
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def read_nwb(path: Path) -> PoseFile:
         keypoints = tuple(dict.fromkeys(one.keypoint for one in series))
         image_sides = IMAGE_SIDES_NOTE in "".join(_texts(estimates[0], "description"))
         edges = _edges(estimates[0], {name: keypoints.index(one.keypoint) for name, one in by_name[0].items()})
-        clocks = {id(one.times): one.times for one in series}  # most are one array
+        clocks = {id(one.times): one.times for one in series}  # Most series share one array.
         times = np.unique(np.concatenate(list(clocks.values())))
         frame, fps, timestamps = _frames(times, skips_frames=_texts(estimates[0], "source_software") == ["SLEAP"])
         if len({(one.track, one.keypoint) for one in series}) < len(series):
@@ -87,7 +87,7 @@ def _blocks(
 
 
 def _groups_with(group: Any, member: str) -> list[Any]:
-    """Types are told by their members, which are the same in every version."""
+    """The subgroups that have `member`. Members identify a type in every version of the extension."""
     return [child for child in group.values() if hasattr(child, "keys") and member in child]
 
 
@@ -124,7 +124,7 @@ def _edges(estimate: Any, index_of: dict[str, int]) -> tuple[tuple[int, int], ..
 
 
 def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series]:
-    """Its series by their names in the file, in the skeleton's order."""
+    """The estimate's series by their names in the file, in the skeleton's order."""
     track = _base_name(estimate).removeprefix("track=")
     track = {"PoseEstimation": subject, "untracked": "", "untrack000": ""}.get(track, track)
     order = {node: place for place, node in enumerate(_texts(_skeleton_of(estimate), "nodes"))}
@@ -138,7 +138,7 @@ def _read_estimate(path: Path, estimate: Any, subject: str) -> dict[str, _Series
         group = groups[name]
         if _LENGTH_UNIT.fullmatch(unit := hdf5.text(group["data"].attrs.get("unit", "")).lower()):
             raise UserError(f"{path}: {name} is in {unit}; positions must be in pixels of the video")
-        if not np.array_equal(own := _times(path, group), times):  # series nearly always share one clock
+        if not np.array_equal(own := _times(path, group), times):  # Equal clocks share one array.
             times = own
         described = _DESCRIBED.fullmatch(hdf5.text(group.attrs.get("description", "")))
         whose, keypoint = (described["individual"], described["keypoint"]) if described else (track, name)
@@ -162,7 +162,7 @@ def _times(path: Path, series: Any) -> Floats:
 def _frames(times: Floats, skips_frames: bool) -> tuple[Ints, float | None, Floats | None]:
     """The frame of each of the sorted `times`, and the rate and timestamps that they give, if any.
 
-    NWB has no frame numbers. Tools that do not know the rate write them in place of seconds, and that is no clock.
+    NWB has no frame numbers. Tools that do not know the rate write frame numbers in place of seconds.
     """
     step = np.diff(times).min(initial=np.inf)
     if (times == np.rint(times)).all() and (step == 1 or skips_frames):

@@ -20,7 +20,7 @@ _EXTRAS = {"hand_left": "left_hand", "hand_right": "right_hand", "face": "face"}
 
 
 def is_openpose_folder(sample: Sample) -> bool:
-    """A folder that also holds a video is a folder of recordings."""
+    """A folder that also holds a video does not count, since it is a folder of recordings."""
     files = list(sample.path.iterdir()) if sample.path.is_dir() else []
     has_video = any(file.suffix.lower() in VIDEO_SUFFIXES for file in files)
     return not has_video and any(_FRAME_FILE.fullmatch(file.name) for file in files)

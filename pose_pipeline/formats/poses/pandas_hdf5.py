@@ -38,9 +38,9 @@ def read_blocks(path: Path) -> Iterator[tuple[Ints | list[str], Floats]]:
     with hdf5.opened(path) as file:
         group = find_frame(file)
         columns = read_columns(group)
-        place_of = {label: place for place, label in enumerate(columns)}
+        index_of = {label: index for index, label in enumerate(columns)}
         labels, blocks = _table_layout(group) if "table" in group else _fixed_layout(group)
-        places = [np.array([place_of[label] for label in of_type]) for of_type in labels]
+        positions = [np.array([index_of[label] for label in of_type]) for of_type in labels]
         for index, by_type in blocks(_VALUES_PER_BLOCK // len(columns)):
             if any(stored.dtype.kind == "O" for stored in by_type):
                 raise ValueError("its values are pickled Python objects, which are never loaded; save it as CSV")
@@ -48,14 +48,14 @@ def read_blocks(path: Path) -> Iterator[tuple[Ints | list[str], Floats]]:
                 yield index, np.asarray(by_type[0], np.float32)
                 continue
             values = np.full((len(index), len(columns)), np.nan, np.float32)
-            for place, stored in zip(places, by_type, strict=True):
+            for position, stored in zip(positions, by_type, strict=True):
                 if stored.dtype.kind in "fiu":
-                    values[:, place] = stored
+                    values[:, position] = stored
             yield index, values
 
 
 def _table_layout(group: Any) -> tuple[list[list[Label]], Any]:
-    """pandas keeps the columns of each data type together. This gives their labels, and what reads them in blocks."""
+    """For pandas' `table` format: the labels of each data type's columns, and a function that reads blocks of rows."""
     table, names = group["table"], _pickled_names(group.attrs["values_cols"])
 
     def blocks(step: int) -> Iterator[tuple[Any, list[Any]]]:
@@ -70,7 +70,7 @@ def _table_layout(group: Any) -> tuple[list[list[Label]], Any]:
 
 
 def _fixed_layout(group: Any) -> tuple[list[list[Label]], Any]:
-    """Likewise, for pandas' other way of saving."""
+    """The same as `_table_layout`, for pandas' `fixed` format."""
     names = [f"block{number}" for number in range(group.attrs["nblocks"])]
     is_numbered = "axis1" in group and group["axis1"].dtype.kind in "iu"
     index = hdf5.read(group["axis1"]) if is_numbered else ["/".join(label) for label in _axis(group, "axis1")]
@@ -133,7 +133,7 @@ def write_frame(path: Path, values: Floats, rows: list[Label], columns: list[Lab
     import h5py
 
     def describe(node: Any, **attributes: str) -> None:
-        for key, value in attributes.items():  # PyTables gives back `str` only for fixed-length UTF-8
+        for key, value in attributes.items():  # PyTables returns `str` only for fixed-length UTF-8.
             node.attrs.create(key, value.encode(), dtype=h5py.string_dtype("utf-8", len(value.encode())))
 
     with h5py.File(path, "w") as file:

@@ -12,7 +12,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.poses.pose_file import HIGHEST_CONFIDENCE, PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.poses.pose_file import MAX_CONFIDENCE, PoseFile, check_counts, checked_candidates
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spool import Columns, Spool
@@ -24,7 +24,7 @@ _MEASURED = ("x", "y", "confidence")
 
 
 def is_plain_csv(sample: Sample) -> bool:
-    """A header that has `keypoint` and lacks one of the other columns is meant as one too."""
+    """A header that lacks one of `frame`, `x` and `y` counts too, so that reading it names the missing column."""
     return bool(sample.header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3))
 
 
@@ -47,16 +47,16 @@ def read_plain_csv(path: Path) -> PoseFile:
             continue
         pose, first = _group(rows["frame"], rows["track"], rows["instance"])
         check_counts(path, len(first), len(keypoints))
-        shape, place = (len(first), len(keypoints)), pose * len(keypoints) + rows["keypoint"]
-        given = np.bincount(place, minlength=len(first) * len(keypoints)).reshape(shape)
+        shape, slot = (len(first), len(keypoints)), pose * len(keypoints) + rows["keypoint"]
+        given = np.bincount(slot, minlength=len(first) * len(keypoints)).reshape(shape)
         if given.max() > 1:
-            repeat = _first_repeat(place, rows["row"])
+            repeat = _first_repeat(slot, rows["row"])
             (line, _), name = row_at(header, rows["row"][repeat]), keypoints[rows["keypoint"][repeat]]
             raise header.error(line, f"a second {name} in one pose; tell a frame's poses apart by track or instance")
-        # Two names that one pose has both of are two keypoints.
+        # Names that differ only in case are a typing mistake, unless some pose has both.
         if misspelt := [pair for pair in misspelt if not given[:, pair].all(axis=1).any()]:
             np.minimum.at(first_rows, rows["keypoint"], rows["row"])
-        x, y, confidence = (_spread(rows[column], place, shape) for column in _MEASURED)
+        x, y, confidence = (_spread(rows[column], slot, shape) for column in _MEASURED)
         points = np.stack([x, y], axis=-1)
         series.add(checked_candidates(path, points, rows["frame"][first], confidence, identity=rows["track"][first]))
     for later, earlier in misspelt:
@@ -67,7 +67,7 @@ def read_plain_csv(path: Path) -> PoseFile:
 
 
 def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]]) -> Columns:
-    """A block as numbers. A text column becomes indices into its `names`, which gain the new ones."""
+    """A block's rows as numbers. Text becomes an index into `names[column]`, which gains any new value."""
 
     def optional_codes(column: str) -> Ints:
         return sheet.codes(column, names[column]) if column in sheet else np.full(len(sheet), -1, np.int32)
@@ -78,11 +78,11 @@ def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]
     for wrong, complaint in (
         (frame < 0, "the frame is negative; frames count from 0"),
         (np.isnan(x) != np.isnan(y), "only one of x and y is given"),
-        ((confidence < 0) | (confidence > HIGHEST_CONFIDENCE), "confidence must be from 0 to 1"),
+        ((confidence < 0) | (confidence > MAX_CONFIDENCE), "confidence must be from 0 to 1"),
     ):
         if wrong.any():
             raise sheet.error(wrong.argmax(), complaint)
-    optional_codes("sides")  # only its names matter
+    optional_codes("sides")  # This only collects its values in `names`.
     return {
         "frame": frame,
         "row": np.arange(rows_above, rows_above + len(sheet), dtype=np.int32),
@@ -105,22 +105,22 @@ def _group(*keys: Ints) -> tuple[Ints, Ints]:
     return group, order[starts]
 
 
-def _spread(values: Floats, place: Ints, shape: tuple[int, int]) -> Floats:
-    """An array with each of `values` at its flat `place`, and NaN elsewhere."""
+def _spread(values: Floats, slot: Ints, shape: tuple[int, int]) -> Floats:
+    """An array with each of `values` at its flat `slot`, and NaN elsewhere."""
     spread = np.full(shape, np.nan, np.float32)
-    spread.ravel()[place] = values
+    spread.ravel()[slot] = values
     return spread
 
 
-def _first_repeat(place: Ints, row: Ints) -> int:
-    """The index of the lowest `row` whose `place` a lower row has too."""
-    order = np.lexsort((row, place))
-    repeats = order[1:][np.diff(place[order]) == 0]
+def _first_repeat(slot: Ints, row: Ints) -> int:
+    """The index of the lowest `row` whose `slot` a lower row has too."""
+    order = np.lexsort((row, slot))
+    repeats = order[1:][np.diff(slot[order]) == 0]
     return int(repeats[row[repeats].argmin()])
 
 
 def _alike_but_for_case(keypoints: tuple[str, ...]) -> list[tuple[int, int]]:
-    """The (later, earlier) indices of such names."""
+    """The (later, earlier) indices of keypoints whose names differ only in case."""
     first: dict[str, int] = {}
     pairs = [(index, first.setdefault(name.casefold(), index)) for index, name in enumerate(keypoints)]
     return [(later, earlier) for later, earlier in pairs if later != earlier]

@@ -19,22 +19,22 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.poses.series import PoseSeries
 
 POINTS_PER_BLOCK = 2**17
-"""About how many a reader takes from its file at a time."""
-HIGHEST_CONFIDENCE = 2  # networks' scores stray a little past 1; percentages and totals go far past
+"""About how many points a reader takes from its file at a time."""
+MAX_CONFIDENCE = 2  # A network's score can be a little above 1. A percentage or a total is far above.
 IMAGE_SIDES_NOTE = "Left and right are the image's, not the subject's."
 
 
 @dataclass(frozen=True)
 class PoseFile:
-    """One recording's poses, as another tool or a person left them. Doubtful points stay, with their confidence."""
+    """One recording's poses, as the file has them. Points of low confidence are kept."""
 
     skeleton: Skeleton
     series: PoseSeries
     """The poses, to be read by frame."""
     track_names: tuple[str, ...] = ()
-    """What a pose's `identity` indexes."""
+    """The names that a pose's `identity` is an index into."""
     frame_count: int | None = None
-    """The frames that the file covers, where it says so or has a row for each, with or without a pose."""
+    """The number of frames, with or without a pose, if the file states it or has a row for each."""
     size: tuple[int, int] | None = None
     """The video's width and height, where the file gives them."""
     fps: float | None = None
@@ -50,7 +50,7 @@ class PoseFile:
 
 
 def check_counts(source: object, poses: int, keypoints: int) -> None:
-    """Refuse a file of this shape before its arrays are made."""
+    """Refuse a file that is past the limits, before its arrays are made."""
     limits.check_limit(source, "keypoints", keypoints, limits.KEYPOINTS)
     limits.check_limit(source, "points", poses * keypoints, limits.POSE_FILE_POINTS)
 
@@ -67,7 +67,7 @@ def check_names(source: object, keypoints: Sequence[str]) -> tuple[str, ...]:
 def checked_candidates(
     file: object, points: Floats, frame: Ints, confidence: ArrayLike = 1.0, **columns: Any
 ) -> Candidates:
-    """`Candidates.of` for values from a `file`. A point that has a place and no confidence is taken as sure."""
+    """`Candidates.of` for values from a `file`. A point with no confidence gets a confidence of 1."""
     if len(frame) and frame.min() < 0:
         raise UserError(f"{file}: frame {frame.min()} is negative; frames count from 0")
     limits.check_limit(file, "frames", int(frame.max(initial=0)), limits.POSE_FILE_POINTS)

@@ -36,28 +36,28 @@ FORMATS = (
     Format("plain CSV", plain_csv.is_plain_csv, plain_csv.read_plain_csv),
 )
 
-# What h5py, NumPy and plain indexing raise on a file that does not have the structure it should.
+# h5py, NumPy and plain indexing raise these on a file that does not have the structure it should.
 _MALFORMED = (OSError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 _NAMED_AS_POSES = re.compile(r"(\.slp|\.nwb|\.analysis\.(h5|csv)|(DLC|DeepCut).*shuffle.*\.(h5|csv))$", re.IGNORECASE)
 
 
 def is_pose_file(path: Path) -> bool:
-    """Whether `path` holds poses, or plainly should and is too damaged to tell, so that reading it gives the cause."""
+    """Whether `path` holds poses. A damaged file that looks like a pose file counts, so that its clip fails."""
     sample = Sample(path)
     try:
-        return _format_of(sample) is not None or _is_wreck(sample)
+        return _format_of(sample) is not None or _is_damaged(sample)
     except _MALFORMED:
         return bool(_NAMED_AS_POSES.search(path.name))
 
 
 def read_poses(path: Path) -> PoseFile:
-    """It goes through the whole file, so that any fault shows now. Only JSON is held in memory to do so."""
-    with naming_faults(path, "pose"):
+    """Read and check the whole file. Its poses go to a temporary file; only JSON is held in memory whole."""
+    with reporting_errors(path, "pose"):
         sample = Sample(path)
         known = _format_of(sample)
         if known is None:
             raise UserError(f"{path}: {_why_unknown(sample)}")
-    with naming_faults(path, known.name):
+    with reporting_errors(path, known.name):
         poses = known.read(path)
     if not all(0 <= end < len(poses.skeleton) for edge in poses.skeleton.edges for end in edge):
         raise UserError(f"{path}: its skeleton links a keypoint that it does not have")
@@ -69,7 +69,7 @@ def read_video_labels(path: Path) -> PoseFile:
 
     Of a file that mixes a person's poses with predictions, it keeps the person's.
     """
-    with naming_faults(path, "label"):
+    with reporting_errors(path, "label"):
         sample = Sample(path)
         if deeplabcut.is_table(sample) and not deeplabcut.is_predictions(sample):
             return deeplabcut.read_labelled_frames(path)
@@ -82,13 +82,13 @@ def read_video_labels(path: Path) -> PoseFile:
 
 
 @contextmanager
-def naming_faults(path: Path, kind: str) -> Iterator[None]:
-    """Refuses too large a file, and reports one whose structure is not what its `kind` promises."""
+def reporting_errors(path: Path, kind: str) -> Iterator[None]:
+    """Refuse a file that is too large, and turn the errors of a malformed one into a `UserError` that names it."""
     try:
         size = path.stat().st_size
-        if not Sample(path).is_hdf5:  # that may also hold images or recordings, and is limited dataset by dataset
+        if not Sample(path).is_hdf5:  # HDF5 may also hold images, so each dataset is limited instead.
             limits.check_limit(path, "bytes", size, limits.POSE_FILE_BYTES)
-        with np.errstate(over="ignore", invalid="ignore"):  # what float32 cannot hold is infinite, and so missing
+        with np.errstate(over="ignore", invalid="ignore"):  # A value too large for float32 becomes missing.
             yield
     except (FileNotFoundError, PermissionError) as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}") from error
@@ -101,11 +101,11 @@ def _format_of(sample: Sample) -> Format | None:
     return next((known for known in FORMATS if known.recognises(sample)), None)
 
 
-def _is_wreck(sample: Sample) -> bool:
-    """Whether it has a pose file's name or traces, and nothing that can be opened."""
+def _is_damaged(sample: Sample) -> bool:
+    """Whether it cannot be opened, but has a pose file's name or contains the names of its datasets."""
     if sample.hdf5_names or not sample.path.is_file():
         return False
-    if sample.is_hdf5 and any(trace in sample.start for trace in (b"df_with_missing", b"track_names", b"pred_points")):
+    if sample.is_hdf5 and any(name in sample.start for name in (b"df_with_missing", b"track_names", b"pred_points")):
         return True
     is_text = sample.path.suffix.lower() == ".csv" and bool(sample.text.strip())
     return not is_text and bool(_NAMED_AS_POSES.search(sample.path.name))

@@ -1,4 +1,4 @@
-"""A quick look at a file, by which each format knows its own."""
+"""The start of a file, from which its format is recognised."""
 
 import io
 from collections.abc import Callable
@@ -41,7 +41,7 @@ class Sample:
 
     @cached_property
     def text(self) -> str:
-        """The ASCII in those bytes, which is enough to know a format by, even in an encoding that reading refuses."""
+        """The ASCII in `start`. It identifies the format even in a wrong encoding, which reading then reports."""
         return "" if self.is_hdf5 else self.start.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
     def header(self, is_header: Callable[[list[str]], bool]) -> Header | None:

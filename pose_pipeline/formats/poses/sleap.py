@@ -12,11 +12,7 @@ from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.poses.pose_file import (
-    PoseFile,
-    check_names,
-    checked_candidates,
-)
+from pose_pipeline.formats.poses.pose_file import PoseFile, check_names, checked_candidates
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.poses.sleap_instances import Instances, read_instances, skeletons_used
@@ -29,7 +25,7 @@ class Project:
     videos: list[dict[str, Any]]
     """SLEAP's description of where each video is."""
     instances: Iterator[Instances]
-    """Reads them from the open file, in one or more blocks."""
+    """Reads the instances from the open file, in one or more blocks."""
 
 
 def is_slp(sample: Sample) -> bool:
@@ -48,14 +44,14 @@ def read_slp(path: Path) -> PoseFile:
     if len(videos) > 1:
         raise UserError(f"{path}: it holds poses of {len(videos)} videos; export a file for each video from SLEAP")
     video = project.videos[videos.pop()] if videos else {}
-    shape = None if video.get("dataset") else video.get("shape")  # a package's shape counts only its embedded frames
+    shape = None if video.get("dataset") else video.get("shape")  # A package's shape counts only embedded frames.
     frame_count = max(int(shape[0]), last_frame + 1) if shape else None
     size = (int(shape[2]), int(shape[1])) if shape else None
     return PoseFile(project.skeleton, series, project.track_names, frame_count, size, video.get("fps") or None)
 
 
 def read_project(path: Path, file: Any) -> Project:
-    """From the open HDF5 `file` at `path`."""
+    """Read the project in `file`, which is the open HDF5 file at `path`."""
     if "video_crops" in file:
         raise UserError(f"{path}: its poses are measured in a crop of the video; save them uncropped")
     stored = file["metadata"].attrs["json"]
@@ -67,7 +63,7 @@ def read_project(path: Path, file: Any) -> Project:
 
 
 def distinct_names(names: list[str]) -> tuple[str, ...]:
-    """SLEAP lets two tracks share a name. Later ones gain their number, so that they stay two."""
+    """SLEAP lets two tracks share a name. The later one gets its index as a suffix, so that they stay distinct."""
     distinct: dict[str, None] = {}
     for index, name in enumerate(names):
         while name in distinct or not name:

@@ -13,7 +13,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.poses.pose_file import (
-    HIGHEST_CONFIDENCE,
+    MAX_CONFIDENCE,
     POINTS_PER_BLOCK,
     PoseFile,
     check_counts,
@@ -28,7 +28,7 @@ from pose_pipeline.formats.spreadsheet.header import read_header
 
 _AXES = ("frame", "track", "node", "xy")
 _MATLAB_AXES = ("track", "xy", "node", "frame")
-_MOST_POINTS_PER_READ = 2**20
+_MAX_POINTS_PER_READ = 2**20
 
 
 def is_analysis_h5(sample: Sample) -> bool:
@@ -58,7 +58,7 @@ def _h5_blocks(path: Path, file: Any, axes: Sequence[str], are_named: bool) -> I
     frame_points = tracks.size // (2 * frame_count or 1) or 1
     # A compressed chunk is unpacked whole, and may span thousands of frames, so reads end where chunks do.
     chunk = tracks.chunks[frame_axis] if tracks.chunks else 1
-    step = min(chunk * (POINTS_PER_BLOCK // (chunk * frame_points) or 1), _MOST_POINTS_PER_READ // frame_points)
+    step = min(chunk * (POINTS_PER_BLOCK // (chunk * frame_points) or 1), _MAX_POINTS_PER_READ // frame_points)
     for frames in hdf5.slices(frame_count, step):
         points = _read_frames(tracks, axes, frames)
         scores = np.ones(points.shape[:3], np.float32)
@@ -98,7 +98,7 @@ def read_analysis_csv(path: Path) -> PoseFile:
         values = np.ones((len(sheet), len(keypoints), 3), np.float32)
         values.reshape(-1, len(wanted))[:, np.isin(wanted, given)] = sheet.matrix(given)
         track, scores = sheet.codes("track", track_names) if "track" in sheet else -1, values[..., 2]
-        if (too_high := np.any(scores > HIGHEST_CONFIDENCE, axis=1)).any():
+        if (too_high := np.any(scores > MAX_CONFIDENCE, axis=1)).any():
             raise sheet.error(too_high.argmax(), "a point's score must be from 0 to about 1")
         frame = sheet.integers("frame_idx")
         series.add(checked_candidates(path, values[..., :2], frame, scores, identity=track, pinned=np.isnan(scores)))

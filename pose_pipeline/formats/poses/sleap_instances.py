@@ -11,12 +11,9 @@ import numpy as np
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats import hdf5
-from pose_pipeline.formats.poses.pose_file import (
-    POINTS_PER_BLOCK,
-    check_counts,
-)
+from pose_pipeline.formats.poses.pose_file import POINTS_PER_BLOCK, check_counts
 
-_BY_PERSON = 0  # an instance's type; 1 is a prediction
+_BY_PERSON = 0  # The `instance_type` of a person's instance. A prediction's is 1.
 _INSTANCES_PER_SCAN = 2**15
 
 
@@ -40,7 +37,7 @@ def skeletons_used(file: Any) -> list[int]:
 
 
 def read_instances(path: Path, file: Any, keypoint_count: int, track_count: int) -> Iterator[Instances]:
-    """One or more blocks, from the open HDF5 `file` at `path`."""
+    """One or more blocks of instances from `file`, which is the open HDF5 file at `path`."""
     check_counts(path, _length(file["instances"]), keypoint_count)
     replaced_ids, taken_slots = _replaced_by_people(file)
     frames = _records(file["frames"])
@@ -58,7 +55,7 @@ def read_instances(path: Path, file: Any, keypoint_count: int, track_count: int)
 
 
 def _replaced_by_people(file: Any) -> tuple[Ints, Ints]:
-    """A person's instance replaces the prediction that it came from, and any in its `_slot`. These are both, sorted."""
+    """The sorted ids and slots of the predictions that a person's instance came from, or shares a slot with."""
     ids, slots = [], []
     for instances in _blocks(file["instances"], _INSTANCES_PER_SCAN):
         placed = instances[instances["instance_type"] == _BY_PERSON]
@@ -72,9 +69,9 @@ def _slot(instances: Any) -> Ints:
     return np.asarray((instances["frame_id"].astype(np.int64) << 32) + instances["track"].astype(np.int64))
 
 
-def _among(values: Ints, rising: Ints) -> Bools:
-    """`np.isin`, without going through all of `rising` for each block."""
-    return np.searchsorted(rising, values) < np.searchsorted(rising, values, "right")
+def _among(values: Ints, ordered: Ints) -> Bools:
+    """`np.isin`, by binary search in the already sorted `ordered`."""
+    return np.searchsorted(ordered, values) < np.searchsorted(ordered, values, "right")
 
 
 def _points(path: Path, file: Any, instances: Any, keypoint_count: int) -> tuple[Floats, Floats]:
@@ -95,7 +92,7 @@ def _points(path: Path, file: Any, instances: Any, keypoint_count: int) -> tuple
             if name == "pred_points":
                 scores[rows] = stored["score"][index]
     if file["metadata"].attrs["format_id"] < 1.1:
-        points -= 0.5  # these put (0, 0) at the first pixel's corner
+        points -= 0.5  # Older files put (0, 0) at the first pixel's corner.
     return points, scores
 
 

@@ -11,14 +11,14 @@ import av
 import av.logging
 from av.container import InputContainer
 
-# PyAV drops FFmpeg's log by default. Errors are wanted here, and are of no use to anyone on standard error.
+# PyAV drops FFmpeg's log by default. We capture its errors, and keep them off standard error.
 av.logging.set_level(av.logging.ERROR)
 av.logging.set_skip_repeated(False)
 logging.getLogger("libav").addHandler(logging.NullHandler())
 
-_SKIPPING_READERS = ("matroska,webm", "asf", "ogg", "nut")
+_SKIPPING_DEMUXERS = ("matroska,webm", "asf", "ogg", "nut")
 _LOST_REFERENCE = "co located POCs unavailable"
-_TAIL_BYTES = 2**16  # an Ogg page is shorter
+_TAIL_BYTES = 2**16  # This is longer than any Ogg page.
 
 Log = list[tuple[int, str, str]]
 """FFmpeg's errors: the level, the component and the message of each."""
@@ -30,18 +30,18 @@ class Damage(Exception):
 
 @contextmanager
 def watching_log(expect_references: bool = False) -> Iterator[Log]:
-    """Raises `Damage` after the block if, in this thread, a reader skipped data or a decoder missed a frame."""
+    """Raises `Damage` after the block if, in this thread, a demuxer skipped data or a decoder missed a frame."""
     with av.logging.Capture() as log:
         yield log
     for _, component, message in log:
-        if component in _SKIPPING_READERS:
+        if component in _SKIPPING_DEMUXERS:
             raise Damage(message.strip())
         if expect_references and _LOST_REFERENCE in message:
             raise Damage("frames before it are missing")
 
 
 def check_complete(path: Path, container: InputContainer, stream: av.VideoStream, packet_count: int, end: int) -> None:
-    """Given how many packets were read and where the last ended, check that they were all.
+    """Raise `Damage` unless the `packet_count` packets, which stop at byte `end`, are the whole stream.
 
     This goes by the file's structure, since the frame count in a header is often merely wrong.
     """
@@ -61,9 +61,9 @@ def check_complete(path: Path, container: InputContainer, stream: av.VideoStream
             case "avi":
                 is_whole = packet_count >= stream.frames or _riff_length(file) <= size
             case "mpegts":
-                is_whole = b"G" in (tail[-188:][:1], tail[-204:][:1])  # each packet starts with this byte
+                is_whole = b"G" in (tail[-188:][:1], tail[-204:][:1])  # Each packet starts with this byte.
             case "ogg":
-                is_whole = bool(tail[tail.rfind(b"OggS") + 5] & 4)  # the flag of a stream's last page
+                is_whole = bool(tail[tail.rfind(b"OggS") + 5] & 4)  # This flag marks a stream's last page.
             case "gif":
                 is_whole = b"\0;" in tail[-64:] and end >= size - 64
             case "yuv4mpegpipe":

@@ -13,12 +13,12 @@ from pose_pipeline.core import limits
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
 from pose_pipeline.formats.video.damage import Damage, check_complete, watching_log
-from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, spread, white_level
+from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, sample_frames, white_level
 from pose_pipeline.formats.video.pixel_formats import Converter, plane_of
 
-_MOST_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # decoders pad a frame a little
-# These conceal damage without flagging the frame. Others are not made strict: they would refuse harmless oddities.
-_QUIET = ("mjpeg", "hevc", "prores", "ffv1", "png")
+_MAX_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # Decoders pad a frame a little.
+# These conceal damage without flagging the frame, so they run in strict mode. Others would then refuse valid files.
+_CONCEALING_CODECS = ("mjpeg", "hevc", "prores", "ffv1", "png")
 
 
 def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
@@ -27,7 +27,7 @@ def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
         with _opened(path) as (container, stream):
             rate = stream.guessed_rate or stream.average_rate
             fps = float(rate) if rate else None
-            clock, about = Clock(fps), round((container.duration or 0) / av.time_base * (fps or 0))
+            clock, nominal_count = Clock(fps), round((container.duration or 0) / av.time_base * (fps or 0))
             # AVI stores frames in decoding order and has no display times; FFmpeg's guesses at them are shuffled.
             by_decoding_time = container.format.name == "avi"
             time_base = stream.time_base
@@ -36,7 +36,8 @@ def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
                 converter = converter or Converter(decoded, partial(_white_level, path))
                 stamp = decoded.dts if by_decoding_time else decoded.pts
                 time_s = clock.tick(None if stamp is None or not time_base else float(stamp * time_base))
-                yield Frame(time_s, *converter.upright_size(decoded), fps, partial(converter.pixels, decoded), about)
+                pixels = partial(converter.pixels, decoded)
+                yield Frame(time_s, *converter.upright_size(decoded), fps, pixels, nominal_count)
                 count += 1
     except (av.FFmpegError, Damage) as error:
         cause = error.strerror if isinstance(error, av.FFmpegError) else error
@@ -51,7 +52,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             with watching_log() as log:
                 container = av.open(
-                    file, "r", options={"protocol_whitelist": "none", **_MOST_PIXELS}, metadata_errors="replace"
+                    file, "r", options={"protocol_whitelist": "none", **_MAX_PIXELS}, metadata_errors="replace"
                 )
         except (av.FFmpegError, OSError) as error:
             cause = log[-1][2].strip() if log else error.strerror
@@ -66,7 +67,8 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             check_frame_size(path, decoder.width, decoder.height)
             if any("exceeds specified max pixel count" in message for _, _, message in log):
                 raise UserError(f"{path}: its frames are past the limit of {limits.FRAME_SIDE_PX:,} pixels a side")
-            decoder.options = _MOST_PIXELS | ({"err_detect": "crccheck+explode"} if decoder.name in _QUIET else {})
+            strict = {"err_detect": "crccheck+explode"} if decoder.name in _CONCEALING_CODECS else {}
+            decoder.options = _MAX_PIXELS | strict
             decoder.thread_count = 1
             yield container, stream
 
@@ -83,7 +85,8 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream, thre
                 break
             if packet.is_corrupt:
                 raise Damage("part of its data is missing")
-            if packet.size and not packet_count and packet.is_keyframe:  # Else the first errors must come on time.
+            # Threads delay errors, so they are not used on a stream whose first frames are expected to fail.
+            if packet.size and not packet_count and packet.is_keyframe:
                 stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
             if packet.size:
                 packet_count, keyframes = packet_count + 1, keyframes + packet.is_keyframe
@@ -102,13 +105,13 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream, thre
 
 
 def _white_level(path: Path) -> int:
-    """From keyframes all through the clip, so that a dark start does not burn out the rest."""
+    """Samples keyframes from the whole clip, so that a dark start does not overexpose the rest."""
     try:
         with _opened(path) as (container, stream):
-            wanted = set(spread(sum(packet.is_keyframe for packet in container.demux(stream))))
+            wanted = set(sample_frames(sum(packet.is_keyframe for packet in container.demux(stream))))
         with _opened(path) as (container, stream):
             keyframes = (packet for packet in container.demux(stream) if packet.is_keyframe or not packet.size)
-            chosen = (packet for place, packet in enumerate(keyframes) if place in wanted or not packet.size)
+            chosen = (packet for index, packet in enumerate(keyframes) if index in wanted or not packet.size)
             return white_level(plane_of(frame) for packet in chosen for frame in packet.decode())
     except av.FFmpegError as error:
         raise UserError(f"{path}: the video is damaged or cut short: {error.strerror}") from error

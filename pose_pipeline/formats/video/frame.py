@@ -13,7 +13,7 @@ from pose_pipeline.core.arrays import Image
 
 WHITE_LEVEL_SAMPLES = 32
 """How many frames, spread over a clip, decide its white level."""
-_RESTART_PERIODS = 4  # a smaller step back is a stamp out of order
+_RESTART_PERIODS = 4  # A smaller step back is a timestamp out of order, not a restart.
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +84,6 @@ def to_8_bits(deep: NDArray[Any], white: int) -> Image:
     return np.asarray(cv2.convertScaleAbs(np.asarray(deep, np.uint16), alpha=255 / white), np.uint8)
 
 
-def spread(count: int) -> list[int]:
-    """The frames, of `count`, that decide a white level."""
+def sample_frames(count: int) -> list[int]:
+    """The evenly spaced frames that decide the white level of a clip of `count` frames."""
     return np.unique(np.linspace(0, count - 1, min(count, WHITE_LEVEL_SAMPLES)).astype(int)).tolist()

@@ -15,10 +15,10 @@ from PIL import Image as Pillow
 from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.video.frame import Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.video.frame import Frame, check_frame_size, sample_frames, to_8_bits, white_level
 
 _CODECS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "GIF")
-_QUARTER_TURNS = (5, 6, 7, 8)  # values of the EXIF orientation
+_QUARTER_TURNS = (5, 6, 7, 8)  # These EXIF orientations swap width and height.
 
 
 def read_image(path: Path) -> Image:
@@ -34,10 +34,10 @@ def decode_image(encoded: bytes, name: str) -> Image:
 
 def image_frames(paths: Sequence[Path]) -> Iterator[Frame]:
     """A frame for each image. Only its header is read until its pixels are asked for."""
-    white = cache(lambda: white_level(_pixels(paths[index], paths[index]) for index in spread(len(paths))))
+    white = cache(lambda: white_level(_pixels(paths[index], paths[index]) for index in sample_frames(len(paths))))
     for path in paths:
         with _opened(path, path) as image:
-            # For a PNG, `getexif` would decode the pixels, so it is asked only where the header shows a need.
+            # For a PNG, `getexif` would decode the pixels, so it is called only if the header has EXIF data.
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
             width, height = image.size[::-1] if turned else image.size
         yield Frame(None, width, height, None, partial(_scaled_pixels, path, white), len(paths))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, spread, to_8_bits, white_level
+from pose_pipeline.formats.video.frame import Clock, Frame, check_frame_size, sample_frames, to_8_bits, white_level
 from pose_pipeline.formats.video.images import decode_image
 
 MAGIC = struct.pack("<I", 0xFEED)
@@ -35,7 +35,7 @@ class _Header:
     image_format: int
     frame_count: int
     frame_bytes: int
-    """From one raw frame to the next: the image, its timestamp and padding."""
+    """The size of a raw frame's record: its image, its timestamp and padding."""
     fps: float
 
     @property
@@ -58,7 +58,7 @@ def norpix_frames(path: Path) -> Iterator[Frame]:
             if len(stamp) < _STAMP.size:
                 raise UserError(f"{path}: the file is cut short or damaged in frame {count}")
             if count >= header.frame_count and not any(stamp) and not any(stored):
-                return  # space set aside and never recorded into
+                return  # This space was reserved and never recorded into.
             seconds, milliseconds, microseconds = _STAMP.unpack(stamp)
             time_s = round(clock.tick(seconds + milliseconds / 1e3 + microseconds / 1e6), 6)
             pixels = partial(_pixels, stored, header, white, f"{path}, frame {count}")
@@ -85,14 +85,14 @@ def _read_header(path: Path, file: BinaryIO) -> _Header:
 
 
 def _raw_records(file: BinaryIO, header: _Header) -> Iterator[tuple[bytes, bytes]]:
-    """Each frame's image and timestamp, as stored. The timestamp falls short where the file does."""
+    """Each frame's image and timestamp, as stored. If the file is cut short, so is the last timestamp."""
     for position in range(header.start, file.seek(0, 2), header.frame_bytes):
         file.seek(position)
         yield file.read(header.image_bytes), file.read(_STAMP.size)
 
 
 def _compressed_records(file: BinaryIO, header: _Header) -> Iterator[tuple[bytes, bytes]]:
-    """Likewise, where each image follows its length. Writers differ in the padding that they leave before that."""
+    """Like `_raw_records`. Each image follows its length in bytes, and writers leave different padding before that."""
     end = file.seek(0, 2)
     starts: tuple[int, ...] = (1024, 8192)
     while starts[0] + _STAMP.size < end:
@@ -110,7 +110,7 @@ def _compressed_records(file: BinaryIO, header: _Header) -> Iterator[tuple[bytes
 
 
 def _raw_pixels(stored: bytes, header: _Header) -> NDArray[Any]:
-    row_bytes = header.image_bytes // header.height  # rows may be padded
+    row_bytes = header.image_bytes // header.height  # Rows may be padded.
     rows = np.frombuffer(stored, np.uint8, row_bytes * header.height).reshape(header.height, row_bytes)
     pixels = rows[:, : header.width * header.bits_per_pixel // 8].copy()
     if header.image_format == _BGR:
@@ -135,4 +135,4 @@ def _white_level(path: Path, header: _Header) -> int:
 
     with path.open("rb") as file:
         count = (file.seek(0, 2) - header.start - header.image_bytes) // header.frame_bytes + 1
-        return white_level(sample(file, frame) for frame in spread(count))
+        return white_level(sample(file, frame) for frame in sample_frames(count))

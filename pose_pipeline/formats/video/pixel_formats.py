@@ -1,4 +1,4 @@
-"""From FFmpeg's pixel layouts to upright grey or RGB."""
+"""Converting FFmpeg's pixel formats to upright grey or RGB."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,7 +12,7 @@ from pose_pipeline.core.arrays import Image
 from pose_pipeline.formats.video.frame import to_8_bits
 
 _PLANAR_8_BIT = frozenset({"nv12", *(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (411, 420, 422, 440, 444))})
-_LUMA_GAIN = 255 / 219  # most video keeps luma from 16 to 235
+_LUMA_GAIN = 255 / 219  # Most video keeps luma from 16 to 235.
 
 
 class Converter:
@@ -44,7 +44,7 @@ class Converter:
         if layout == "gray":
             return plane_of(frame).copy()
         is_full_range = frame.color_range == ColorRange.JPEG or layout.startswith("yuvj")
-        if layout in ("yuv444p", "yuvj444p") and colour:  # FFmpeg has no quick way from these to RGB
+        if layout in ("yuv444p", "yuvj444p") and colour:  # FFmpeg converts these to RGB slowly.
             yuv = cv2.merge([plane_of(frame, index) for index in range(3)])
             return cv2.transform(yuv, _yuv_to_rgb(frame.colorspace, is_full_range))
         if layout in _PLANAR_8_BIT and not colour:
@@ -74,7 +74,7 @@ def _yuv_to_rgb(colour_space: int, is_full_range: bool) -> np.ndarray:
 def plane_of(frame: av.VideoFrame, index: int = 0) -> np.ndarray:
     """A view of a full-size plane. The first is the grey or luma."""
     layout, plane = frame.format, frame.planes[index]
-    if plane.line_size < 0:  # grey in an AVI is stored bottom row first
+    if plane.line_size < 0:  # Grey in an AVI is stored bottom row first.
         return frame.to_ndarray()
     dtype = np.dtype(np.uint8 if layout.components[0].bits <= 8 else ">u2" if layout.is_big_endian else "<u2")
     return np.ndarray((frame.height, frame.width), dtype, memoryview(plane), strides=(plane.line_size, dtype.itemsize))

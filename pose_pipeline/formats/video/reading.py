@@ -14,8 +14,8 @@ from pose_pipeline.formats.video.images import image_frames
 def read_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
     """Every frame of a video, a Norpix `.seq` or a folder of numbered images, in order and all of one size.
 
-    There is at least one. Damage raises `UserError` when it is reached, which for a file cut short is at the end.
-    More `threads` are for a video that has been read whole before, since with them damage shows late or never.
+    There is at least one frame. Damage raises `UserError` when it is reached, which for a file cut short is at the end.
+    Use more `threads` only for a video that has been read whole before, since they can hide damage.
     """
     size = None
     try:
