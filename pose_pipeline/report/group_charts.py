@@ -1,47 +1,27 @@
 """The charts that compare groups, as SVG."""
 
-import io
 import textwrap
-import warnings
 from collections.abc import Mapping
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.special import stdtrit
 
 from pose_pipeline.core.arrays import Floats
-from pose_pipeline.report.palette import FAINT, INK, colour
-
-_STYLE = {
-    "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": FAINT,
-    "axes.labelcolor": INK,
-    "axes.formatter.useoffset": False,
-    **{f"{axis}tick.{part}": shade for axis in "xy" for part, shade in (("color", FAINT), ("labelcolor", INK))},
-}
+from pose_pipeline.report.palette import INK, colour
+from pose_pipeline.report.svg import to_svg
 
 
 def interval(values: Floats) -> float | None:
     """Half the width of the 95% confidence interval of the mean, by Student's t; None for a single value."""
+    from scipy.special import stdtrit  # It is slow to import, and a study without groups has no use for it.
+
     count = len(values)
     return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5) if count > 1 else None
 
 
 def comparison(groups: Mapping[str, Floats], label: str) -> bytes:
     """A dot for each track, and each group's mean with its interval. An empty group keeps its place and colour."""
-    drawn = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The text stays text, and the browser has the fonts.
-        unsigned = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        _figure(groups, label).savefig(drawn, format="svg", metadata=unsigned)
-    return drawn.getvalue()
+    return to_svg(lambda: _figure(groups, label))
 
 
 def _figure(groups: Mapping[str, Floats], label: str) -> Figure:

@@ -26,10 +26,6 @@ def write_page(file: Path, template: str, **content: object) -> None:
         _templates().get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
 
 
-def rendered(template: str, **content: object) -> str:
-    return _templates().get_template(template).render(content)
-
-
 @cache
 def _templates() -> jinja2.Environment:
     pages = jinja2.Environment(
