@@ -228,6 +228,15 @@ def test_an_nwb_series_that_is_kept_in_another_file_is_refused(data, tmp_path):
         read_poses(tmp_path / "a.nwb")
 
 
+def test_an_nwb_with_two_cameras_and_raw_data_in_another_file_is_read(data, tmp_path):
+    sample = data / "formats/nwb-ndx-pose/0.3.0_poseestimation_one_camera.nwb"
+    with h5py.File(shutil.copyfile(sample, tmp_path / "a.nwb"), "a") as file:
+        file.copy("general/devices/camera1", "general/devices/camera2")
+        file["processing/behavior/PoseEstimation/camera2"] = h5py.SoftLink("/general/devices/camera2")
+        file["acquisition/raw"] = h5py.ExternalLink("raw.nwb", "/acquisition/raw")
+    np.testing.assert_equal(vars(read_poses(tmp_path / "a.nwb").candidates), vars(read_poses(sample).candidates))
+
+
 def test_recognising_a_csv_imports_nothing_heavy(tmp_path):
     (tmp_path / "a.csv").write_text("frame,keypoint,x,y\n")
     program = (

@@ -1,4 +1,8 @@
-"""NWB files with ndx-pose estimates. They are read with h5py, which takes every version of the extension."""
+"""NWB files with ndx-pose estimates.
+
+They are read with h5py. pynwb is slow to import and builds every object in a file, so it fails on some whose poses are
+valid, such as an estimate from before ndx-pose 0.4 that links two cameras.
+"""
 
 import re
 from collections.abc import Iterator
