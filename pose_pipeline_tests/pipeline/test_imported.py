@@ -13,8 +13,8 @@ VIDEO = (100, 80, FRAMES)
 
 @pytest.fixture(autouse=True)
 def several_windows(monkeypatch):
-    monkeypatch.setattr(spool, "_STRETCH_BYTES", 1)
-    monkeypatch.setattr(spool, "_STRETCHES_PER_WINDOW", 7)
+    monkeypatch.setattr(spool, "_PAGE_BYTES", 1)
+    monkeypatch.setattr(spool, "_PAGES_PER_WINDOW", 7)
 
 
 def predictions(path, frames=range(FRAMES), track="m", keypoints=("nose", "tail"), shift=0, confidence=0.9):
