@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.common import DATA, print_table
 from pose_pipeline import connect
-from pose_pipeline_tests.sql.given import given_study
+from pose_pipeline_tests.query.given import given_study
 
 CLIPS = {
     "flies-pair-courtship/predictions.slp": 25,

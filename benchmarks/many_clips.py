@@ -8,13 +8,13 @@ import dagster as dg
 from benchmarks.common import OUT, command, new_study, print_table, seconds
 from pose_pipeline import build_definitions
 from pose_pipeline.demo.study import render_clip
+from pose_pipeline.engine.plan import plan_study
+from pose_pipeline.engine.update import update_clip
+from pose_pipeline.lake.record import Record
 from pose_pipeline.lake.store import Stamp
 from pose_pipeline.orchestration.local.instance import open_instance
-from pose_pipeline.pipeline.freshness.plan import plan_study
-from pose_pipeline.pipeline.freshness.record import Record
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import update_clip
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 CLIPS = 2000
 
@@ -35,7 +35,7 @@ def study_of_copies(name: str, count: int) -> Path:
 
 def compute_without_dagster(study: Study, keys: list[str]) -> None:
     for key in keys:
-        for outcome in update_clip(study, key):
+        for outcome in update_clip(STAGES, study, key):
             if outcome.error:
                 raise outcome.error
 
@@ -43,7 +43,7 @@ def compute_without_dagster(study: Study, keys: list[str]) -> None:
 def fill_lake(folder: Path) -> None:
     """Compute one clip and copy its tables to the others, which are the same recording."""
     study = Study(folder)
-    first, *others = plan_study(study)
+    first, *others = plan_study(STAGES, study)
     compute_without_dagster(study, [first.key])
     for plan in others:
         for name, table in plan.tables.items():
@@ -53,7 +53,7 @@ def fill_lake(folder: Path) -> None:
                 rows = study.lake.open(name, first.key).read()
                 study.lake.write(STAGES[name].table, plan.key, [rows], Stamp(table.fingerprint, table.recipe))
         Record(plan.path, True, "complete").write(study.lake, plan.key)
-    assert {plan.state for plan in plan_study(Study(folder))} == {"complete"}
+    assert {plan.state for plan in plan_study(STAGES, Study(folder))} == {"complete"}
 
 
 def tick_seconds(folder: Path) -> float:

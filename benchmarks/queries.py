@@ -14,13 +14,13 @@ from scipy.ndimage import gaussian_filter1d
 from benchmarks.common import OUT, print_table, seconds
 from benchmarks.speed.cost import command_cost
 from pose_pipeline import connect
+from pose_pipeline.engine.plan import plan_study
+from pose_pipeline.lake.record import Record
 from pose_pipeline.lake.store import Stamp
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.freshness.plan import plan_study
-from pose_pipeline.pipeline.freshness.record import Record
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline_tests.sql.given import given_study
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
+from pose_pipeline_tests.query.given import given_study
 
 ROWS, DISTINCT = 100_000_000, 4
 ZONES = {"centre": {"rectangle": [200, 120, 440, 360]}, "nest": {"polygon": [[0, 0], [200, 0], [0, 200]]}}
@@ -49,7 +49,7 @@ PER_FRAME = (
 
 def build(clip_count: int, frames: int, tracks: int, keypoints: int) -> Path:
     folder = OUT / "studies" / f"queries-{clip_count}-{frames}-{tracks}-{keypoints}"
-    if (folder / "metadata.csv").exists() and plan_study(Study(folder))[0].state == "complete":
+    if (folder / "metadata.csv").exists() and plan_study(STAGES, Study(folder))[0].state == "complete":
         return folder
     shutil.rmtree(folder, ignore_errors=True)
     rng = np.random.default_rng(0)
@@ -75,7 +75,7 @@ def build(clip_count: int, frames: int, tracks: int, keypoints: int) -> Path:
 
 def _make_fresh(study: Study, paths: list[str]) -> None:
     """Give each clip the tables of one of the walks, stamped as `run` would stamp them. The other tables are empty."""
-    lake, plans = study.lake, {plan.path: plan for plan in plan_study(study)}
+    lake, plans = study.lake, {plan.path: plan for plan in plan_study(STAGES, study)}
     for number, path in enumerate(paths):
         plan, source = plans[path], plans[paths[number % DISTINCT]]
         for name, table in plan.tables.items():

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from pose_pipeline.pipeline.settings.file import section_of
-from pose_pipeline.pipeline.settings.root import StudySettings
+from pose_pipeline.study.settings.file import section_of
+from pose_pipeline.study.settings.root import StudySettings
 
 PAGE = Path(__file__).with_name("settings.md")
 HEADING = "## Every key\n"

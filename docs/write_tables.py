@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from pose_pipeline import connect
 from pose_pipeline.lake import table
-from pose_pipeline.pipeline.views.catalogue import catalogue
-from pose_pipeline.pipeline.views.sql_files import sql_views
+from pose_pipeline.query.catalogue import catalogue
+from pose_pipeline.study.sql_files import sql_views
 
 PAGE = Path(__file__).with_name("tables.md")
 USUAL = {

@@ -6,9 +6,9 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 
-from pose_pipeline.pipeline.freshness.plan import plan_clip
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.engine.plan import plan_clip
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, graphql, is_listening, running, wait_for
 
 LEAP_DAY = "0 0 29 2 *"
@@ -32,7 +32,7 @@ _CHECKS = """query($key: AssetKeyInput!) {assetNodeOrError(assetKey: $key) {... 
 def out_of_date(study):
     """The (path, table) pairs that `status` calls stale or failed."""
     opened = Study(study)
-    plans = (plan_clip(opened, clip) for clip in opened.all_clips)
+    plans = (plan_clip(STAGES, opened, clip) for clip in opened.all_clips)
     return {(plan.path, name) for plan in plans for name, table in plan.tables.items() if table.needs_work}
 
 

@@ -8,9 +8,9 @@ import yaml
 
 from pose_pipeline import connect
 from pose_pipeline.demo.study import render_clip
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import update_clip
+from pose_pipeline.engine.update import update_clip
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 
 def add_clip(study, path, seed=0, **options):
@@ -29,7 +29,7 @@ def update(study, *tables):
     for clip in opened.all_clips:
         if clip.key not in opened.paths:  # Its tables have followed it to a new name.
             continue
-        for outcome in update_clip(opened, clip.key, *([tables] if tables else [])):
+        for outcome in update_clip(STAGES, opened, clip.key, *([tables] if tables else [])):
             if outcome.error:
                 raise outcome.error
             if outcome.seconds is not None:

@@ -11,11 +11,12 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import OUT, new_study, print_table
+from pose_pipeline.api.export import WRITERS, Export
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.update import update_clip
 from pose_pipeline.formats.poses import read_poses
-from pose_pipeline.pipeline.export import WRITERS, Export
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import update_clip
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 LENGTHS_S = {"2 s": 2, "6 min": 360, "1 h": 3600}
 SUBJECTS, KEYPOINTS = 10, 13
@@ -24,7 +25,7 @@ SUBJECTS, KEYPOINTS = 10, 13
 def update(study: Path, *tables: str) -> None:
     opened = Study(study)
     (key,) = opened.clips
-    for outcome in update_clip(opened, key, tables):
+    for outcome in update_clip(STAGES, opened, key, tables):
         if outcome.error:
             raise outcome.error
 

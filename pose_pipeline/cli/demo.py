@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pose_pipeline.cli.run import update_study
+from pose_pipeline.cli.run import run
 from pose_pipeline.cli.shared import print_table, say
 
 
@@ -14,12 +14,11 @@ def demo(
 ) -> None:
     """Render a small study with known truth, run it, and print its metrics."""
     from pose_pipeline.demo.study import ACCURACY, METRICS, render_study
-    from pose_pipeline.pipeline.views.connection import connect
+    from pose_pipeline.query.connection import connect
 
     say(f"Rendering a study in {folder}")
     render_study(folder)
-    if not update_study(folder, []):
-        raise typer.Exit(1)
+    run(study=folder)
     with connect(folder) as connection:
         for query in (METRICS, ACCURACY):
             result = connection.sql(query)

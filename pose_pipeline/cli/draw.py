@@ -8,8 +8,8 @@ def draw(
     study: StudyOption = HERE,
 ) -> None:
     """Write a page on which to draw zones, the arena and a ruler, which gives the lines for pose.yaml."""
-    from pose_pipeline.pipeline.study import Study
     from pose_pipeline.report.drawing_page import MOST_RECORDINGS, write_drawing_page
+    from pose_pipeline.study.study import Study
 
     opened = Study(study)
     filmed = opened.filmed(clips)

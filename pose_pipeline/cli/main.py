@@ -5,8 +5,11 @@ from importlib import import_module
 
 import typer
 
+from pose_pipeline.cli.shared import say
 from pose_pipeline.core.errors import UserError
 
+_INTERRUPTED = 130
+"""The status with which Typer exits on Ctrl-C."""
 _COMMANDS = (
     "demo",
     "example",
@@ -39,6 +42,10 @@ for _name in _COMMANDS:
 def main() -> None:
     try:
         app(prog_name="pose-pipeline")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            say("Stopped. Tables that were finished are kept.")
+        raise
     except UserError as error:
         sys.exit(f"error: {error}")
     except OSError as error:

@@ -21,8 +21,8 @@ def report(
     study: StudyOption = HERE,
 ) -> None:
     """Write an HTML report with group comparisons, and an overlay video for each clip."""
-    from pose_pipeline.pipeline.study import Study
     from pose_pipeline.report.study_report import write_report
+    from pose_pipeline.study.study import Study
 
     opened = Study(study)
     folder = out or opened.folder / "report"

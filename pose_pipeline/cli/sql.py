@@ -28,7 +28,7 @@ def sql(
 ) -> None:
     """Query the study's tables."""
     from pose_pipeline.cli.results import print_as_csv, print_as_json, print_as_table
-    from pose_pipeline.pipeline.views.query import consistent_query
+    from pose_pipeline.query.answer import consistent_query
 
     show = {Format.table: print_as_table, Format.csv: print_as_csv, Format.json: print_as_json}[format]
     if not query:
@@ -47,8 +47,8 @@ def sql(
 def _views(folder: Path) -> "pa.RecordBatchReader":
     import pyarrow as pa
 
-    from pose_pipeline.pipeline.study import Study
-    from pose_pipeline.pipeline.views.catalogue import catalogue
+    from pose_pipeline.query.catalogue import catalogue
+    from pose_pipeline.study.study import Study
 
     entries = catalogue(Study(folder).sql)
     listed = [{"name": each.name, "kind": each.kind, "holds": each.purpose.replace("`", "")} for each in entries]

@@ -18,7 +18,7 @@ def ui(
     with suppress(KeyboardInterrupt):
         say("Starting Dagster…")
         from pose_pipeline.orchestration.local.services import serve
-        from pose_pipeline.pipeline.study import Study
+        from pose_pipeline.study.study import Study
 
         serve(Study(study), port, say)
     say("Stopped. Unfinished work goes on at the next `ui` or `run`.")

@@ -10,7 +10,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.demo import mice
 from pose_pipeline.formats.video import write_video
-from pose_pipeline.pipeline.settings.template import template
+from pose_pipeline.study.settings.template import template
 
 _MARK = "# Made by `pose-pipeline demo`.\n"
 _FPS = 30

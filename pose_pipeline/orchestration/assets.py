@@ -13,6 +13,8 @@ import dagster as dg
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.threads import cores, libraries_limited_to
+from pose_pipeline.engine.plan import plan_clip
+from pose_pipeline.engine.update import describe, is_transient, update_clip
 from pose_pipeline.orchestration.code_identity import CODE_TAG, refuse_other_code
 from pose_pipeline.orchestration.events import VERSION_TAG, ClipEvents, Event
 from pose_pipeline.orchestration.liveness import alive
@@ -27,10 +29,9 @@ from pose_pipeline.orchestration.names import (
 )
 from pose_pipeline.orchestration.resource import PoseStudyResource
 from pose_pipeline.orchestration.specs import CHECKS_TABLE, quality_checks, source_specs, table_specs
-from pose_pipeline.pipeline.freshness.code import CODE
-from pose_pipeline.pipeline.freshness.plan import plan_clip
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import describe, is_transient, update_clip
+from pose_pipeline.study.cache.code import CODE
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _RETRY_WAITS_S = (1, 4)
 """Before each new attempt at a step that the system failed, as by an I/O error."""
@@ -85,7 +86,7 @@ def _opened(context: dg.AssetExecutionContext, names: Names) -> Iterator[Study]:
     try:
         study = _resource(context, names).open_for_run(requested_s)
         with alive(study, run.run_id):
-            plan = plan_clip(study, study.clip(context.partition_key))
+            plan = plan_clip(STAGES, study, study.clip(context.partition_key))
             study.memos.save()
             instance.add_run_tags(run.run_id, {RECORDING: plan.path, PLAN_TAG: plan.fingerprint})
             yield study
@@ -115,7 +116,7 @@ def _update(context: dg.AssetExecutionContext, names: Names, study: Study) -> It
     # A backfill waits until every table that it asked for is reported. Our own runs report only what is news.
     owed, errors = set() if PURPOSE_TAG in context.run.tags else selected, []
     with libraries_limited_to(1):  # Stages share out their own work, in larger pieces than a library could.
-        for outcome in update_clip(study, key, wanted, _threads(context), progress):
+        for outcome in update_clip(STAGES, study, key, wanted, _threads(context), progress):
             if outcome.error:
                 errors.append(outcome.error)
             elif outcome.seconds is not None or outcome.table in owed or not events.is_known(outcome.table):
@@ -132,7 +133,7 @@ def _update(context: dg.AssetExecutionContext, names: Names, study: Study) -> It
 
 def _remaining(context: dg.AssetExecutionContext, study: Study, events: ClipEvents) -> Iterator[Event]:
     with study.lock(context.partition_key):
-        plan = plan_clip(study, study.clip(context.partition_key))
+        plan = plan_clip(STAGES, study, study.clip(context.partition_key))
         yield from events.remaining(plan)
         yield from events.checks(plan, bool(context.selected_asset_check_keys))
 

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from pose_pipeline.pipeline.freshness.code import CODE
+from pose_pipeline.study.cache.code import CODE
 
 CODE_TAG = "pose_pipeline/code"
 

@@ -12,7 +12,7 @@ from pose_pipeline.orchestration.names import Names
 from pose_pipeline.orchestration.overview import overview_check
 from pose_pipeline.orchestration.resource import PoseStudyResource
 from pose_pipeline.orchestration.watch import watch_sensor
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.study import Study
 
 
 def build_definitions(study: Path | str | PoseStudyResource, name: str | None = None) -> dg.Definitions:
@@ -20,9 +20,9 @@ def build_definitions(study: Path | str | PoseStudyResource, name: str | None = 
 
     Parameters
     ----------
-    study
+    study : path or PoseStudyResource
         The study's folder, or a resource that names it.
-    name
+    name : str, optional
         Keeps it apart from other studies: its assets are `<name>/poses` and so on, and its partitions are
         `<name>_clips`. It defaults to the folder's name, and `""` leaves everything without a prefix.
 

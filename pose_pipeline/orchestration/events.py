@@ -8,15 +8,15 @@ import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 
 from pose_pipeline.core.threads import batched
+from pose_pipeline.engine.plan import ClipPlan, TablePlan
 from pose_pipeline.orchestration.names import RECORDING, Names
+from pose_pipeline.orchestration.previews import Previews
 from pose_pipeline.orchestration.specs import CHECKED, CHECKS_TABLE, column_schema, dependencies, parents
-from pose_pipeline.pipeline.freshness.code import CODE
-from pose_pipeline.pipeline.freshness.plan import ClipPlan, TablePlan
-from pose_pipeline.pipeline.freshness.signatures import fingerprint
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.previews import Previews
-from pose_pipeline.pipeline.stages.checks import CHECKS
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.cache.code import CODE
+from pose_pipeline.study.cache.signatures import fingerprint
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
+from pose_pipeline.tables.tracking.checks import CHECKS
 
 Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 VERSION_TAG = "dagster/data_version"

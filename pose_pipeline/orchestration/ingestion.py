@@ -7,12 +7,13 @@ from pathlib import Path
 import dagster as dg
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.plan import ClipPlan, plan_study, seconds_at_rest
 from pose_pipeline.orchestration.names import Names
 from pose_pipeline.orchestration.runs import RecentRuns, ingestion_request, register_partitions
 from pose_pipeline.orchestration.ticks import TICK_S, listed, study_for_tick
-from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study, seconds_at_rest
-from pose_pipeline.pipeline.settings.ingestion import IngestionSettings
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.settings.ingestion import IngestionSettings
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _RESTING = "waiting until a file that was just written has rested"
 
@@ -90,7 +91,7 @@ def _triage(
     register_partitions(study, names, instance)
     requests: list[dg.RunRequest] = []
     held = defaultdict(list)
-    for plan in plan_study(study):
+    for plan in plan_study(STAGES, study):
         if plan.key in runs.busy:
             held["being updated, or queued"].append(plan)
         elif not plan.is_due:
@@ -102,7 +103,7 @@ def _triage(
             held[schedule].append(plan)
         elif room is not None and len(requests) >= room:
             held["waiting for room in the queue"].append(plan)
-        elif seconds_at_rest(study.clip(plan.key)) < study.settings.study.ingestion.settle_s:
+        elif seconds_at_rest(STAGES, study.clip(plan.key)) < study.settings.study.ingestion.settle_s:
             held[_RESTING].append(plan)
         else:
             requests.append(ingestion_request(names, plan))

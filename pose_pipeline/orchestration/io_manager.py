@@ -9,8 +9,8 @@ from pydantic import PrivateAttr
 
 from pose_pipeline.lake.views import identifier, literal
 from pose_pipeline.orchestration.resource import PoseStudyResource
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views.connection import Opened, open_study
+from pose_pipeline.query.connection import Opened, open_study
+from pose_pipeline.study.study import Study
 
 
 class PoseTableIOManager(dg.ConfigurableIOManager):

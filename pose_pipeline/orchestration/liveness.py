@@ -13,7 +13,7 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from pose_pipeline.orchestration.names import Names
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.study import Study
 
 _SILENCE_S = 120
 """A run of ours that is outside its one step for this long has died there."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.study.recordings.keys import clip_key
 
 RECORDING = "recording"
 """The name of the source asset, and of the run tag and metadata entry that give a clip's path."""

@@ -6,10 +6,11 @@ from pathlib import Path
 import dagster as dg
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.plan import ClipPlan, plan_study
 from pose_pipeline.orchestration.names import RECORDING, Names
-from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_study
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views.connection import broken_sql_files
+from pose_pipeline.query.connection import broken_sql_files
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _NAME = "study_is_up_to_date"
 _MOST_LISTED = 100
@@ -22,7 +23,7 @@ def overview_check(folder: Path, names: Names) -> dg.AssetChecksDefinition:
         """No table is stale or failed, and `pose.yaml`, `metadata.csv` and the SQL files have no mistake."""
         try:
             study = Study(folder)
-            said = overview(names, plan_study(study), "\n".join(broken_sql_files(study)))
+            said = overview(names, plan_study(STAGES, study), "\n".join(broken_sql_files(study)))
         except UserError as error:
             said = overview(names, [], str(error))
         return dg.AssetCheckResult(

@@ -6,8 +6,8 @@ import dagster as dg
 from duckdb import DuckDBPyConnection
 from pydantic import Field
 
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views.connection import connect
+from pose_pipeline.query.connection import connect
+from pose_pipeline.study.study import Study
 
 _LISTING_SHARE = 0.02
 """The most of a worker's time that goes on listing the recordings."""

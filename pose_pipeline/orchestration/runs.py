@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from pose_pipeline.core.threads import cores
+from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.orchestration.names import INGEST, PARTITION_TAG, PLAN_TAG, PURPOSE_TAG, RECORDING, Names
-from pose_pipeline.pipeline.freshness.plan import ClipPlan
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.study import Study
 
 PAUSE = timedelta(minutes=30)
 """How long the sensors leave work that a person cancelled, or that keeps failing."""

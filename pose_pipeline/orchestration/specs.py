@@ -12,8 +12,8 @@ import dagster as dg
 
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.orchestration.names import RECORDING, Names
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.stages.checks import CHECKS
+from pose_pipeline.tables.stages import STAGES
+from pose_pipeline.tables.tracking.checks import CHECKS
 
 CHECKED, CHECKS_TABLE = "poses", "checks"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import dagster as dg
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.pipeline.freshness.plan import ClipPlan
-from pose_pipeline.pipeline.freshness.signatures import Budget
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.engine.plan import ClipPlan
+from pose_pipeline.study.cache.signatures import Budget
+from pose_pipeline.study.study import Study
 
 TICK_S = 5
 _HASHING_S = 0.5

@@ -10,6 +10,8 @@ import dagster as dg
 from filelock import Timeout
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.plan import ClipPlan, plan_clip, plan_study
+from pose_pipeline.engine.relocation import drop_redundant
 from pose_pipeline.orchestration.events import ClipEvents, clip_state, reported_states
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import CONFIRM, Names
@@ -17,13 +19,11 @@ from pose_pipeline.orchestration.overview import overview, report_overview
 from pose_pipeline.orchestration.runs import RecentRuns, register_partitions, run_request
 from pose_pipeline.orchestration.specs import CHECKED, CHECKS_TABLE, quality_checks
 from pose_pipeline.orchestration.ticks import TICK_S, listed, study_for_tick
-from pose_pipeline.pipeline.freshness.plan import ClipPlan, plan_clip, plan_study
-from pose_pipeline.pipeline.freshness.relocation import drop_redundant
-from pose_pipeline.pipeline.freshness.signatures import fingerprint
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views.connection import broken_sql_files
-from pose_pipeline.pipeline.views.script import write_views_script
+from pose_pipeline.query.connection import broken_sql_files
+from pose_pipeline.query.script import write_views_script
+from pose_pipeline.study.cache.signatures import fingerprint
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _REPORTING_S = 10
 """The most that one tick spends on events. A change to thousands of clips is reported over several."""
@@ -52,10 +52,10 @@ def watch_sensor(folder: Path, names: Names, job: dg.JobDefinition) -> dg.Sensor
 def _watch(context: dg.SensorEvaluationContext, study: Study, names: Names) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
     fail_dead_runs(study, names, instance)
-    drop_redundant(study)
+    drop_redundant(STAGES, study)
     register_partitions(study, names, instance)
     latest_event, runs = instance.event_log_storage.get_maximum_record_id(), RecentRuns(names, instance)
-    plans = plan_study(study)
+    plans = plan_study(STAGES, study)
     # While neither the study nor Dagster's log changes, the two still agree.
     if (moment := fingerprint([latest_event, [*map(clip_state, plans)]])) != context.cursor:
         record = _Record(study, names, instance)
@@ -125,7 +125,7 @@ class _Record:
     def _current(self, plan: ClipPlan) -> dict[str, str | None]:
         """Dagster's status of each of the clip's tables that is as it should be."""
         is_whole = plan.state == "complete"
-        tables = {} if is_whole else plan.tables or plan_clip(self._study, self._study.clip(plan.key)).tables
+        tables = {} if is_whole else plan.tables or plan_clip(STAGES, self._study, self._study.clip(plan.key)).tables
         current = (name for name in STAGES if is_whole or tables[name].is_current)
         return {name: getattr(self._statuses[name].get(plan.key), "value", None) for name in current}
 
@@ -136,6 +136,6 @@ def _report(study: Study, names: Names, instance: dg.DagsterInstance, keys: Sequ
         if time.monotonic() > deadline:
             return
         with suppress(Timeout), study.lock(key).acquire(blocking=False):  # A run that holds it reports for itself.
-            plan = plan_clip(study, study.clip(key), study.budget)
+            plan = plan_clip(STAGES, study, study.clip(key), study.budget)
             for event in ClipEvents(names, instance, study, key).remaining(plan):
                 instance.report_runless_asset_event(event)

@@ -7,12 +7,12 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.lake.table import numbered
-from pose_pipeline.pipeline.keypoint_rows import StoredPoses
-from pose_pipeline.pipeline.views.settings import px_per_mm
 from pose_pipeline.report import time_charts
 from pose_pipeline.report.html import jpeg_uri
 from pose_pipeline.report.palette import colour, rgb
 from pose_pipeline.report.scene import Scene
+from pose_pipeline.tables.keypoint_rows import StoredPoses
+from pose_pipeline.tables.settings_views import px_per_mm
 
 _PICTURE_PX = 640
 _OCCUPANCY_CELLS = 96

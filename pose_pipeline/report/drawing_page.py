@@ -7,12 +7,12 @@ from typing import Any
 import cv2
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.settings.analysis import ELSEWHERE
-from pose_pipeline.pipeline.study import Study
 from pose_pipeline.report.html import jpeg_uri, write_page
 from pose_pipeline.report.palette import COLOURS
 from pose_pipeline.report.scene import first_picture
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.settings.analysis import ELSEWHERE
+from pose_pipeline.study.study import Study
 
 MOST_RECORDINGS = 40
 _LONGEST_PX = 1280

@@ -11,10 +11,10 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.spreadsheet.cells import column_name
-from pose_pipeline.pipeline.freshness.signatures import fingerprint
-from pose_pipeline.pipeline.recordings.metadata import MEANINGFUL
-from pose_pipeline.pipeline.settings.analysis import ELSEWHERE
 from pose_pipeline.report import group_charts
+from pose_pipeline.study.cache.signatures import fingerprint
+from pose_pipeline.study.recordings.metadata import MEANINGFUL
+from pose_pipeline.study.settings.analysis import ELSEWHERE
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

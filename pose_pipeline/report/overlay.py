@@ -9,9 +9,9 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.threads import map_ahead
 from pose_pipeline.formats.video import Frame, read_frames, write_video
-from pose_pipeline.pipeline.freshness.signatures import fingerprint
 from pose_pipeline.report.painter import Painter
 from pose_pipeline.report.scene import BLANK, Poses, Scene
+from pose_pipeline.study.cache.signatures import fingerprint
 
 VERSION = 2
 """Raise it when the drawing changes, so that videos are made again."""

@@ -10,9 +10,9 @@ import numpy as np
 from pose_pipeline.core.arrays import Bools, Floats, Image, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake, StoredTable
-from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.keypoint_rows import StoredPoses
-from pose_pipeline.pipeline.span import INSIDE, placed_frames
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.span import INSIDE, placed_frames
+from pose_pipeline.tables.keypoint_rows import StoredPoses
 
 BLANK = np.full((2, 2, 3), 40, np.uint8)
 """The picture where there is no video."""

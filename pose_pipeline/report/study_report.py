@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.threads import cores, map_ahead
-from pose_pipeline.pipeline.stages.doubtful_moments import REASONS
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.views.connection import open_study
-from pose_pipeline.pipeline.views.settings import px_per_mm
+from pose_pipeline.query.connection import open_study
 from pose_pipeline.report import groups
 from pose_pipeline.report.clip_pictures import clip_pictures
 from pose_pipeline.report.html import write_page
 from pose_pipeline.report.overlay import update_overlay
 from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.settings_views import px_per_mm
+from pose_pipeline.tables.tracking.doubtful_moments import REASONS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

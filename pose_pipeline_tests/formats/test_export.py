@@ -9,6 +9,7 @@ import pynwb
 import pytest
 import sleap_io as sio
 from movement.io import load_poses
+from pose_pipeline.pipeline import export as exporting
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
@@ -16,7 +17,6 @@ from pose_pipeline.cli.export import Format
 from pose_pipeline.cli.main import app
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import read_poses
-from pose_pipeline.pipeline import export as exporting
 from pose_pipeline_tests.studies import configure, rows, update
 
 KEYPOINTS = ("=nose", 'tail, "tip"', "left/ear")

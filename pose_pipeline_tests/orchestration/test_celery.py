@@ -13,9 +13,9 @@ import dagster as dg
 import pytest
 import yaml
 
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 from pose_pipeline_tests.processes import free_port, graphql, is_listening, kill, running, wait_for
 from pose_pipeline_tests.studies import configure, states
 

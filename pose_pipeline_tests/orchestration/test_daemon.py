@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.graph import STAGES
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 from pose_pipeline_tests.dagster_ui import LEAP_DAY, dagster_ui
 from pose_pipeline_tests.processes import wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, states, update, written
@@ -82,7 +82,7 @@ def test_work_cut_short_by_ctrl_c_and_by_kill_9_finishes_after_a_restart(study, 
 
 def test_what_the_ui_shows_as_out_of_date_is_what_status_says(tmp_path):
     changes = {
-        "skeleton": {"skeleton": {"mirror": []}},
+        "skeleton": {"skeleton": {"mirror_pairs": []}},
         "tracking": {"tracking": {"smoothing": 3}},
         "arena": {"arena": {"circle": [160, 120, 150]}},
         "zones": {"zones": {"left": {"rectangle": [0, 0, 160, 240]}}},
@@ -209,6 +209,7 @@ def test_a_worker_that_dies_fails_its_clip_alone_and_none_runs_a_labs_old_code(s
     module = study / "code" / "lab_model.py"
     module.parent.mkdir()
     monkeypatch.setenv("PYTHONPATH", str(module.parent), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(module.parent)
     module.write_text("import os\n\ndef build():\n    os.kill(os.getpid(), 9)\n")
     configure(study, ingestion={"settle_s": 0}, recordings={"a.mp4": {"detector": {"python": "lab_model:build"}}})
     add_clip(study, "c.mp4", seed=2)

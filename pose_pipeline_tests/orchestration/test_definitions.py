@@ -15,10 +15,10 @@ from duckdb import DuckDBPyRelation
 
 from pose_pipeline import PoseStudyComponent, PoseStudyResource, build_definitions, connect
 from pose_pipeline.lake.store import Lake
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.freshness.signatures import Budget
-from pose_pipeline.pipeline.graph import STAGES, with_upstream
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.cache.signatures import Budget
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 from pose_pipeline_tests.dagster_ui import LEAP_DAY, out_of_date
 from pose_pipeline_tests.studies import add_clip, configure, rows, states, update, written
 
@@ -83,7 +83,7 @@ def test_the_graph(study):
     parents = {spec.key.path[0]: {dep.asset_key.path[0] for dep in spec.deps} for spec in specs}
     chain = ["recording", "flow_fields", "detections", "trajectories", "limb_sequences", "poses"]
     assert all(parent in parents[child] for parent, child in pairwise(chain))
-    assert parents["clips"] == {"frames", "clips_inputs"} and STAGES["poses"] in with_upstream(["track_metrics"])
+    assert parents["clips"] == {"frames", "clips_inputs"} and STAGES["poses"] in STAGES.with_upstream(["track_metrics"])
     assert {spec.partitions_def.name for spec in specs} == {"clips"}
 
 

@@ -10,8 +10,8 @@ import wave
 
 import pytest
 
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
 from pose_pipeline_tests.processes import POSE_PIPELINE, kill, running
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update, written
 

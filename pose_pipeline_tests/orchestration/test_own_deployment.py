@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline_tests.dagster_ui import LEAP_DAY
 from pose_pipeline_tests.processes import running, wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, rows

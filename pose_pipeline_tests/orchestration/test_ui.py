@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import dagster as dg
 from playwright.sync_api import expect, sync_playwright
 
-from pose_pipeline.pipeline.clip import clip_key
+from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, graphql, is_listening, running, wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, states, written
 

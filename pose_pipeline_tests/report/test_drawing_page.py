@@ -7,9 +7,9 @@ from pytest import approx
 
 from pose_pipeline import UserError
 from pose_pipeline.formats.video import write_video
-from pose_pipeline.pipeline.settings.template import template
-from pose_pipeline.pipeline.study import Study
 from pose_pipeline.report.drawing_page import write_drawing_page
+from pose_pipeline.study.settings.template import template
+from pose_pipeline.study.study import Study
 from pose_pipeline_tests.studies import configure
 
 ODD_NAME = "it's [2] <b>.mp4"

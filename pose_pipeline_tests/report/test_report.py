@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 from pose_pipeline import UserError
 from pose_pipeline.formats.video import read_frames
-from pose_pipeline.pipeline.study import Study
 from pose_pipeline.report.overlay import overlay_frames, update_overlay
 from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
 from pose_pipeline.report.study_report import write_report
+from pose_pipeline.study.study import Study
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, update
 
 MARKUP = "<img src=x onerror=alert(1)> $a_b$ 野生"

@@ -12,14 +12,15 @@ from dagster._utils.hosted_user_process import recon_job_from_origin
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress
+from pose_pipeline.engine.plan import plan_clip
 from pose_pipeline.orchestration.definitions import build_definitions
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.local.instance import open_instance
 from pose_pipeline.orchestration.names import REQUESTED_TAG, THREADS_TAG, Names
 from pose_pipeline.orchestration.resource import PoseStudyResource
 from pose_pipeline.orchestration.runs import ingestion_request, register_partitions
-from pose_pipeline.pipeline.freshness.plan import plan_clip
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _STARTED_S = time.time()
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -44,7 +45,7 @@ class _Clips:
 
     def update(self, key: str, threads: int) -> str | None:
         study = self._resource.open_for_run(self._requested_s)
-        request = ingestion_request(self._names, plan_clip(study, study.clip(key)))
+        request = ingestion_request(self._names, plan_clip(STAGES, study, study.clip(key)))
         # No daemon can load this run's code, so none is to retry it.
         tags = {THREADS_TAG: str(threads), REQUESTED_TAG: str(self._requested_s), "dagster/max_retries": "0"}
         result = self._job_for(frozenset(request.asset_selection or ())).execute_in_process(

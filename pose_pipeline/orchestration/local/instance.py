@@ -8,8 +8,8 @@ import yaml
 
 from pose_pipeline.core.files import replacing
 from pose_pipeline.core.threads import cores
-from pose_pipeline.pipeline.clip import clip_key
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline.study.study import Study
 
 
 def open_instance(study: Study) -> dg.DagsterInstance:

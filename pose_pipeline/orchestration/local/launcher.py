@@ -11,10 +11,11 @@ from dagster._core.launcher import LaunchRunContext, RunLauncher
 from dagster._serdes import ConfigurableClass, ConfigurableClassData
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.update import record_crash
 from pose_pipeline.orchestration.local.worker import Worker, WorkerDied
 from pose_pipeline.orchestration.names import PARTITION_TAG
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import record_crash
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 _IDLE_S = 60
 """A worker with nothing to do for this long ends, and gives its memory back."""
@@ -108,5 +109,7 @@ class WorkerLauncher(RunLauncher[Any], ConfigurableClass):
             self._instance.report_run_failed(run, "`pose-pipeline ui` was stopped. The run is retried when it starts.")
         else:
             with suppress(UserError, OSError):
-                record_crash(Study(self._study), run.tags.get(PARTITION_TAG, ""), death or "its run did not start")
+                record_crash(
+                    STAGES, Study(self._study), run.tags.get(PARTITION_TAG, ""), death or "its run did not start"
+                )
             self._instance.report_run_failed(run, f"This run failed: {death}. What it printed is in {self._log}.")

@@ -8,20 +8,21 @@ from functools import partial
 from pathlib import Path
 
 from pose_pipeline.core.threads import cores
+from pose_pipeline.engine.update import record_crash
 from pose_pipeline.orchestration.local.worker import Worker, WorkerDied
-from pose_pipeline.pipeline.clip import Clip
-from pose_pipeline.pipeline.freshness.signatures import signature
-from pose_pipeline.pipeline.study import Study
-from pose_pipeline.pipeline.update import record_crash
+from pose_pipeline.study.cache.signatures import signature
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.stages import STAGES
 
 ClipProgress = Callable[[str, str, int, int], None]
-"""A `Progress` that is first told the clip's key."""
+"""A `Progress` that is first told the clip's path."""
 
 
 def run_clips(
     study: Study, keys: Sequence[str], progress: ClipProgress, dagster_home: Path | None = None, name: str | None = ""
 ) -> Iterator[tuple[str, str | None]]:
-    """Update each clip in a Dagster run of its own, largest first, and yield its key and any error as each ends.
+    """Update each clip in a Dagster run of its own, largest first, and yield its path and any error as each ends.
 
     The runs are recorded in the study's own instance, or in that of `dagster_home`, where the study has this `name`.
     """
@@ -38,7 +39,7 @@ def run_clips(
                     # Twice its share of the cores, so that it takes up those that other clips leave idle at the end.
                     threads = min(max(2 * cores() * sizes[key] // size_left, 1), cores())
                     call = f"{__package__}.in_worker:update", place, key, threads
-                    busy[calls.submit(worker.call, *call, progress=partial(progress, key))] = worker, key
+                    busy[calls.submit(worker.call, *call, progress=partial(progress, study.paths[key]))] = worker, key
                 for ended in wait(busy, return_when=FIRST_COMPLETED).done:
                     worker, key = busy.pop(ended)
                     size_left -= sizes[key]
@@ -46,8 +47,8 @@ def run_clips(
                         error = ended.result()
                         idle.append(worker)
                     except WorkerDied as death:
-                        record_crash(study, key, error := str(death))
-                    yield key, error
+                        record_crash(STAGES, study, key, error := str(death))
+                    yield study.paths[key], error
         finally:
             for worker in (*idle, *(worker for worker, _ in busy.values())):
                 worker.kill()

@@ -21,7 +21,7 @@ from filelock import Timeout
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.orchestration.local.instance import open_instance
 from pose_pipeline.orchestration.local.launcher import WorkerLauncher
-from pose_pipeline.pipeline.study import Study
+from pose_pipeline.study.study import Study
 
 HOST = "127.0.0.1"
 _LOCATION = "pose_pipeline"

@@ -1,0 +1,90 @@
+"""Clips whose recordings have gone: following those that only moved, and removing tables on request."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from pose_pipeline.engine.stage import Stages
+from pose_pipeline.lake.record import UPDATES
+from pose_pipeline.study.cache.signatures import signature
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.study import Study
+
+
+def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
+    """For each of `clips` that has no tables yet, the key of an absent clip with the same content, if there is one."""
+    absent = _absent_by_content(study)
+    found = {}
+    for clip in clips if absent else ():
+        if clip.is_gone or study.stamps.content(clip.key):
+            continue
+        if same := absent.get(tuple(map(clip.memo.digest, clip.recording))):
+            name = clip.path.rpartition("/")[2]
+            same.sort(key=lambda key: study.absent[key].name == name)
+            found[clip.key] = same.pop()
+    return found
+
+
+def as_moved(keys: Iterable[str], moved: Mapping[str, str]) -> list[str]:
+    """`keys`, with the new one in place of each that is among the `moves`."""
+    new_keys = {old: new for new, old in moved.items()}
+    return list(dict.fromkeys(new_keys.get(key, key) for key in keys))
+
+
+def follow_moves(stages: Stages, study: Study, clips: Iterable[Clip]) -> None:
+    """Hand the tables of moved or renamed recordings to their new keys."""
+    for new, old in moves(study, clips).items():
+        with study.lock(min(old, new)), study.lock(max(old, new)):
+            if study.stamps.content(old) and not study.stamps.content(new):
+                for name in reversed(stages):  # The first table says which recording it is, so a cut-off move resumes.
+                    study.lake.move(name, old, new)
+                _remove(stages, study, old)
+        study.forget(old)
+
+
+def drop_redundant(stages: Stages, study: Study) -> None:
+    """Remove the absent clips that hold nothing of their own, and would else be counted twice."""
+    if not study.absent:
+        return
+    twins = defaultdict(list)
+    for clip in study.clips.values():
+        twins[study.stamps.content(clip.key)].append(clip)
+    owners = {file: clip.key for clip in study.clips.values() for file in clip.companions.others}
+    for key, record in list(study.absent.items()):
+        stored = [name for name in stages if study.stamps.of(name, key)]
+        video = None if record.has_video else owners.get(study.folder / "recordings" / record.path)
+        joined_its_video = video and all(study.stamps.of(name, video) for name in stored)
+        alike = twins[study.stamps.content(key)]
+        if not stored or joined_its_video or any(_replaces(stages, study, twin, key) for twin in alike):
+            remove_clip(stages, study, key)
+            study.forget(key)
+
+
+def remove_clip(stages: Stages, study: Study, key: str) -> None:
+    with study.lock(key):
+        _remove(stages, study, key)
+
+
+def _remove(stages: Stages, study: Study, key: str) -> None:
+    for name in (*reversed(stages), UPDATES.name):
+        study.lake.remove(name, key)
+    study.memos.of(key).forget()
+
+
+def _replaces(stages: Stages, study: Study, twin: Clip, key: str) -> bool:
+    """Whether `twin` is the recording moved in two steps: copied after `key` was made, and with all the same tables."""
+    made, copied = signature(study.lake.file(stages.first, key)), signature(twin.recording[0])
+    if not (made and copied and copied.changed_ns > made.modified_ns):
+        return False
+    with_path_left_out = (
+        name for name in stages if not any("path" in stage.settings(twin) for stage in stages.with_upstream([name]))
+    )
+    stamps = ((study.stamps.of(name, key), study.stamps.of(name, twin.key)) for name in with_path_left_out)
+    return all(not old or not old.fingerprint or old == new for old, new in stamps)
+
+
+def _absent_by_content(study: Study) -> dict[tuple[str, ...], list[str]]:
+    absent = defaultdict(list)
+    for key in study.absent:
+        if content := study.stamps.content(key):
+            absent[content].append(key)
+    return absent

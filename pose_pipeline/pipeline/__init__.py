@@ -1,1 +1,0 @@
-"""A study, its plan and a stage per table. Knows nothing of Dagster."""

@@ -1,1 +1,0 @@
-"""Whether the stored tables still belong to their recordings and settings."""

@@ -1,0 +1,1 @@
+"""SQL over a study: its views, and connections that have them."""

@@ -1,0 +1,137 @@
+"""A DuckDB connection with a study's views."""
+
+import time
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.engine.plan import ClipPlan, plan_study
+from pose_pipeline.lake.record import STATUS_COLUMNS, UPDATES
+from pose_pipeline.lake.snapshot import Snapshot
+from pose_pipeline.lake.table import CLIP, Table
+from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
+from pose_pipeline.query.metadata import metadata_view
+from pose_pipeline.study.cache.signatures import Budget
+from pose_pipeline.study.sql_files import BUILT_IN
+from pose_pipeline.study.study import Study
+from pose_pipeline.tables.settings_views import SETTINGS_VIEWS
+from pose_pipeline.tables.stages import STAGES
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_HASHING_S = 1.0
+
+
+@dataclass(frozen=True)
+class Opened:
+    connection: "DuckDBPyConnection"
+    snapshot: Snapshot
+    """What the connection reads. It lasts as long as the connection does."""
+    doubtful: list[ClipPlan]
+    """The clips that are not complete in it."""
+
+
+def connect(study: Path | str = ".") -> "DuckDBPyConnection":
+    """An in-memory connection with every view of the study as it is now. Connect again to see later results.
+
+    Queries are not disturbed by a run or a backfill, and never disturb one.
+
+    Parameters
+    ----------
+    study : path
+        The study's folder.
+
+    Returns
+    -------
+    duckdb.DuckDBPyConnection
+
+    Examples
+    --------
+    >>> import pose_pipeline
+    >>> query = "SELECT path, count(*) FROM track_metrics JOIN clips USING (clip) GROUP BY path ORDER BY path"
+    >>> pose_pipeline.connect("maze").sql(query).fetchall()
+    [('a.mp4', 2), ('day 2/b.mp4', 2)]
+    """
+    return open_study(Study(study)).connection
+
+
+def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence[str] | None = None) -> Opened:
+    """A connection with the `wanted` views of the clips with these `keys`, by default all."""
+    keys = list(study.paths) if keys is None else keys
+    tables, needed = _tables(study), _needed(study, wanted)
+    stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
+    last_updates = {key: study.lake.identity(UPDATES.name, key) for key in keys}
+    # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
+    surveyed_s, plans = time.time(), plan_study(STAGES, study, Budget(_HASHING_S), keys=keys)
+    names = [table.name for table in stored.values()]
+    snapshot = Snapshot(study.lake, names, keys, study.state_folder / "snapshots")
+    try:
+        doubtful = [
+            replace(plan, state="incomplete", reason="it was being updated") if plan.state == "complete" else plan
+            for plan in plans
+            if plan.state != "complete" or study.lake.identity(UPDATES.name, plan.key) != last_updates[plan.key]
+        ]
+        made = _generated(study, plans, surveyed_s)
+        made |= {name: partial(table_view, snapshot.lake, table, name=name) for name, table in stored.items()}
+        connection = open_views((view if view.file else made[view.name]() for view in needed), study.folder / "sql")
+    except BaseException:
+        snapshot.release()
+        raise
+    weakref.finalize(connection, snapshot.release)
+    return Opened(connection, snapshot, doubtful)
+
+
+def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]:
+    """The `wanted` views over the live lake, with those they stand on, in the order to create them.
+
+    They hold no survey, which would soon be out of date: `clip_status` is as each clip's last update left it.
+    """
+    made = _generated(study)
+    made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
+    # A script stops at its first error, so the study's own files come as late as they can.
+    built_in = (view.name for view in _needed(study, wanted) if not view.file or BUILT_IN in view.file.parents)
+    ordered = {view.name: view for view in (*_needed(study, list(built_in)), *_needed(study, wanted))}
+    return [view if view.file else made[view.name]() for view in ordered.values()]
+
+
+def broken_sql_files(study: Study) -> list[str]:
+    """A message for each of the study's own SQL files that DuckDB refuses."""
+    messages = []
+    for name, view in study.sql.items():
+        try:
+            if view.file and BUILT_IN not in view.file.parents:
+                open_views(study_views(study, [name]), view.file.parent).close()
+        except UserError as error:
+            messages.append(str(error).splitlines()[0])
+    return list(dict.fromkeys(messages))
+
+
+def _needed(study: Study, wanted: Iterable[str] | None) -> list[View]:
+    """In order, by default all. Those that no SQL file defines are blank: they take a while for a large study."""
+    views = study.sql | {name: View(name, "") for name in (*_tables(study), *_generated(study))}
+    return in_order(views, views if wanted is None else wanted)
+
+
+def _tables(study: Study) -> dict[str, Table]:
+    """By the name of their view. A SQL file of a table's name that reads `stored_<name>` adds columns to it."""
+    tables = {}
+    for table in (*(stage.table for stage in STAGES.values()), UPDATES):
+        wrapper, wrapped = study.sql.get(table.name), f"stored_{table.name}"
+        tables[wrapped if wrapper and wrapped in wrapper.uses else table.name] = table
+    return tables
+
+
+def _generated(study: Study, plans: Sequence[ClipPlan] = (), as_of_s: float = 0) -> dict[str, Callable[[], View]]:
+    """How to make each view of settings, metadata and state. The survey has the `plans` that the lake does not."""
+    survey = ((plan.key, plan.path, plan.state, plan.reason, as_of_s) for plan in plans if not plan.is_recorded)
+    clips = study.all_clips
+    return {
+        "clip_survey": partial(values_view, "clip_survey", (CLIP, *STATUS_COLUMNS), survey),
+        "metadata_rows": partial(metadata_view, study.metadata, study.paths),
+        **{name: partial(view.of, clips) for name, view in SETTINGS_VIEWS.items()},
+    }

@@ -1,0 +1,1 @@
+"""What the user gave: settings, recordings, metadata and SQL files."""

@@ -1,0 +1,1 @@
+"""What is remembered of files, so that one that has not changed is not read again."""

@@ -1,0 +1,35 @@
+"""Which recording a person means, in `metadata.csv` or on the command line."""
+
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from pose_pipeline.core.errors import UserError
+
+
+class PathLookup:
+    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+        """`aliases` maps each recording's path to other paths that also mean it."""
+        self._exact = aliases
+        self._by_path: dict[str, set[str]] = defaultdict(set)
+        self._by_name: dict[str, set[str]] = defaultdict(set)
+        for path, others in aliases.items():
+            for alias in map(_fold, (path, *others)):
+                for form in (alias, posixpath.splitext(alias)[0]):
+                    self._by_path[form].add(path)
+                    self._by_name[posixpath.basename(form)].add(path)
+
+    def path_of(self, given: str) -> str | None:
+        """By exact path; or else, in any letter case, by path and then by file name, each also without extension."""
+        if (typed := given.replace("\\", "/").removeprefix("./").rstrip("/")) in self._exact:
+            return typed
+        inside = _fold(typed).rpartition("recordings/")[2]
+        found = self._by_path.get(_fold(typed)) or self._by_path.get(inside) or self._by_name.get(inside) or set()
+        if len(found) > 1:
+            raise UserError(f"{given!r} could be {' or '.join(sorted(found)[:3])}; give its whole path")
+        return next(iter(found), None)
+
+
+def _fold(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

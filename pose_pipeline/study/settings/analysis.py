@@ -1,0 +1,64 @@
+"""What counts as the body, as rest, as an entry and as contact."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
+
+from pose_pipeline.study.settings.section import Section
+from pose_pipeline.study.settings.shapes import Shape
+
+ELSEWHERE = "elsewhere"
+"""The name under which the views report whatever lies in no zone."""
+
+
+def quantity(text: str, per: str = "") -> tuple[float, str]:
+    """The amount and unit of a length such as `5 mm`, or with `per="/s"` of a speed."""
+    if not (match := re.fullmatch(rf"\s*(\d+\.?\d*|\.\d+)\s*(px|mm|cm|bodies|body){per}\s*", text)):
+        raise ValueError(f"give a number and its unit, such as `20 px{per}`, `5 mm{per}` or `0.25 bodies{per}`")
+    amount, unit = float(match[1]), match[2]
+    return {"cm": (amount * 10, "mm"), "body": (amount, "bodies")}.get(unit, (amount, unit))
+
+
+def _named_apart(zones: dict[str, Shape]) -> dict[str, Shape]:
+    if ELSEWHERE in zones:
+        raise ValueError(f"`{ELSEWHERE}` stands for what is in no zone; give yours another name")
+    return zones
+
+
+Zones = Annotated[dict[str, Shape], AfterValidator(_named_apart)]
+
+
+class AnalysisSettings(Section):
+    centre: tuple[str, ...] | None = Field(
+        None, min_length=1, description="The keypoints whose mean is the body's centre. Absent: all of them."
+    )
+    heading: tuple[str, str] | None = Field(
+        None, description="`[back, front]` keypoints. Absent: found by usual names, such as `tail_base` and `nose`."
+    )
+    immobile_speed: str = Field(
+        "0.2 bodies/s", description="Slower than this is still. In `px/s`, `mm/s`, `cm/s` or `bodies/s`."
+    )
+    immobile_s: NonNegativeFloat = Field(1, description="The shortest stillness that is a bout of immobility.")
+    dwell_s: NonNegativeFloat = Field(
+        0.2, description="A shorter stay in a zone is not an entry, and a shorter absence is not an exit."
+    )
+    contact_distance: str = Field(
+        "0.2 bodies",
+        description="Two subjects touch if any two keypoints are this near. In `px`, `mm`, `cm` or `bodies`.",
+    )
+    contact_s: NonNegativeFloat = Field(0.2, description="The shortest touch that is a bout of contact.")
+    facing_deg: float = Field(45, gt=0, le=180, description="A subject faces what lies this near to straight ahead.")
+    bin_s: PositiveFloat = Field(60, description="The length of a time bin.")
+
+    @field_validator("immobile_speed")
+    @classmethod
+    def _is_speed(cls, text: str) -> str:
+        quantity(text, "/s")
+        return text
+
+    @field_validator("contact_distance")
+    @classmethod
+    def _is_length(cls, text: str) -> str:
+        quantity(text)
+        return text

@@ -1,0 +1,54 @@
+"""What time a frame has, and whether it lies in the span from `start_s` to `end_s`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.study.clip import Clip
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.video import Frame
+
+BEFORE, INSIDE, AFTER = range(3)
+_EARLY_FRAMES = 0.1
+"""Containers round their timestamps, so a frame this much early is on time."""
+
+
+def stated_fps(clip: Clip, has_clock: bool) -> float | None:
+    """The rate that sets the frames' times; None leaves that to the file's own clock."""
+    return clip.metadata.fps or (None if has_clock else clip.settings.video.fps)
+
+
+def place_in_span(clip: Clip, time_s: Floats | float, fps: float) -> Any:
+    """`BEFORE`, `INSIDE` or `AFTER`, for each time."""
+    span = clip.metadata.start_s or 0, clip.metadata.end_s or np.inf
+    return np.searchsorted(span, time_s + _EARLY_FRAMES / fps, side="right")
+
+
+def placed_frames(clip: Clip) -> Iterator[tuple[int, "Frame"]]:
+    """The video's frames up to the end of the span, each with its place, read without the lake."""
+    from pose_pipeline.formats.video import read_frames
+
+    assert clip.video
+    is_empty = True
+    for index, frame in enumerate(read_frames(clip.video)):
+        fps = stated_fps(clip, frame.time_s is not None)
+        time_s = index / fps if fps else frame.time_s
+        place = INSIDE if time_s is None else int(place_in_span(clip, time_s, fps or frame.nominal_fps or np.inf))
+        if place == AFTER:
+            break
+        is_empty &= place == BEFORE
+        yield place, frame
+    if is_empty:
+        raise UserError(f"metadata.csv: no frame of {clip.path} lies from start_s to end_s")
+
+
+def about_as_many_frames(clip: Clip, first: "Frame") -> int:
+    """How many frames the span holds if the file's header is right; 0 if it does not say."""
+    if not (fps := stated_fps(clip, first.time_s is not None) or first.nominal_fps):
+        return first.nominal_count
+    start, end = (clip.metadata.start_s or 0) * fps, (clip.metadata.end_s or np.inf) * fps
+    return int(max(min(first.nominal_count, end) - start, 0))

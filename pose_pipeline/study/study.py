@@ -1,0 +1,154 @@
+"""A study folder, as it is at one moment."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.lake.dependencies import dependencies
+from pose_pipeline.lake.record import Record
+from pose_pipeline.lake.store import Lake
+from pose_pipeline.lake.views import View
+from pose_pipeline.study.cache.code import CODE
+from pose_pipeline.study.cache.memo import Memos
+from pose_pipeline.study.cache.signatures import Budget, fingerprint
+from pose_pipeline.study.cache.stamps import Stamps
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.recordings.companions import Companions
+from pose_pipeline.study.recordings.inventory import Inventory
+from pose_pipeline.study.recordings.lookup import PathLookup
+from pose_pipeline.study.recordings.metadata import Metadata, metadata_doubts, read_metadata
+from pose_pipeline.study.settings.file import SettingsFile, matches
+from pose_pipeline.study.sql_files import sql_views
+
+
+class Study:
+    """Settings, metadata and the list of recordings are read once, on first use. Open it again to see changes."""
+
+    def __init__(self, folder: Path | str, budget: Budget | None = None) -> None:
+        """A caller that only hands out work gives a `budget`, and leaves the rest of the hashing to the workers."""
+        self.folder = Path(folder).resolve()
+        if not any((self.folder / name).exists() for name in ("pose.yaml", "recordings", "lake")):
+            raise UserError(
+                f"{self.folder} is not a study: make one with `pose-pipeline init`, or name one with --study"
+            )
+        self.budget = budget
+        self.lake = Lake(self.folder / "lake")
+        self.state_folder = self.folder / ".pose-pipeline"
+        self.memos = Memos(self.state_folder / "memos", self.folder)
+        self.stamps = Stamps(self.lake, self.memos)
+
+    @cached_property
+    def settings(self) -> SettingsFile:
+        return SettingsFile(self.folder / "pose.yaml")
+
+    @cached_property
+    def metadata(self) -> Metadata:
+        file = self.folder / "metadata.csv"
+        return read_metadata(file, self._inventory.aliases(self.budget)) if file.exists() else Metadata()
+
+    @cached_property
+    def sql(self) -> dict[str, View]:
+        def parse(view: View) -> list[list[str]]:
+            """The answer is remembered, since `status` would otherwise import DuckDB only for this."""
+            version = [CODE, fingerprint(view.sql)]
+            return self.memos.shared.keyed(f"uses {view.name}", version, lambda: dependencies(view.sql))
+
+        return sql_views(self.folder, parse)
+
+    @cached_property
+    def clips(self) -> dict[str, Clip]:
+        """The recordings that are here, by key, in order of path."""
+        clips = {}
+        for key, found in self._inventory.found.items():
+            clip = self._clip(key, found.path, found.video, found.companions)
+            stands_alone = (clip.metadata.fps or clip.settings.video.fps) and not clip.settings.detector.from_pixels
+            if found.video or (stands_alone and key not in self._inventory.left_behind):
+                clips[key] = clip
+        return clips
+
+    @cached_property
+    def absent(self) -> dict[str, Record]:
+        """The clips in the lake whose recordings are gone."""
+        return {key: record for key, record in self._inventory.without_video.items() if key not in self.clips}
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """Every clip's path by its key, whether its recording is here or gone."""
+        return {key: each.path for group in (self.clips, self.absent) for key, each in group.items()}
+
+    def forget(self, key: str) -> None:
+        """Drop an absent clip, whose tables have been moved or removed."""
+        del self.absent[key]
+        self.paths = {other: path for other, path in self.paths.items() if other != key}
+
+    def clip(self, key: str) -> Clip:
+        """The clip with this key, whether its recording is here or gone."""
+        if key in self.clips:
+            return self.clips[key]
+        if key not in self.absent:
+            raise UserError(f"no recording in {self.folder} has the key {key!r}")
+        return self._clip(key, self.absent[key].path, None, Companions(), is_gone=True)
+
+    @property
+    def all_clips(self) -> list[Clip]:
+        """Every clip, whether its recording is here or gone."""
+        return [self.clip(key) for key in self.paths]
+
+    def keys_of(self, name: str) -> list[str]:
+        """The clips that a user means by a key, a recording's path or name, a folder or a pattern."""
+        pattern = name.removeprefix("./").removeprefix(f"{self.folder}/")
+        pattern = "*" if pattern.rstrip("/") == "recordings" else pattern.removeprefix("recordings/")
+        keys = [key for key, path in self.paths.items() if name in (key, path) or matches(path, pattern)]
+        if not keys:
+            meant = PathLookup(dict.fromkeys(self.paths.values(), ())).path_of(name)
+            keys = [key for key, path in self.paths.items() if path == meant]
+        if not keys:
+            raise UserError(f"no clip has the key or path {name!r}; `pose-pipeline status` lists them")
+        return keys
+
+    def chosen(self, names: Iterable[str] | str | None) -> list[str]:
+        """The keys of the clips that any of `names` means, in the study's order. No names means all."""
+        meant = {key for name in ([names] if isinstance(names, str) else names or ()) for key in self.keys_of(name)}
+        return [key for key in self.paths if key in meant or not meant]
+
+    def filmed(self, names: Iterable[str] | None) -> list[Clip]:
+        """The `chosen` clips whose video is here."""
+        return [clip for clip in map(self.clip, self.chosen(names)) if clip.video]
+
+    @property
+    def notes(self) -> list[str]:
+        """What looks like a mistake, but stops nothing."""
+        inventory = self._inventory
+        videoless = [
+            f"recordings/{found.path} is the pose file of {inventory.left_behind[key]}: put it beside that video, "
+            "with a name that starts with the video's"
+            if key in inventory.left_behind
+            else f"recordings/{found.path} belongs to no video: name it after its video, or use it without one "
+            f"through a row of metadata.csv with the path {found.aliases[0]} and its `fps`"
+            for key, found in inventory.found.items()
+            if key not in self.clips and not self.settings.for_recording(found.path).detector.from_pixels
+        ]
+        unmatched = [
+            f"{self.settings.path}: recordings: {pattern!r} matches no recording"
+            for pattern in self.settings.study.recordings
+            if not any(matches(path, pattern) for path in self.paths.values())
+        ]
+        keys = {path: key for key, path in self.paths.items()}
+        doubts = [*metadata_doubts(self.metadata, lambda path: self.stamps.tracks(keys[path]) if path in keys else [])]
+        self.memos.save()
+        return [*inventory.notes, *self.metadata.notes, *doubts, *videoless, *unmatched]
+
+    def lock(self, key: str) -> FileLock:
+        """Held while a clip's tables are written, moved or removed. The system frees it if its holder is killed."""
+        return FileLock(self.state_folder / "locks" / f"{key}.lock")
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self.folder / "recordings", self.stamps)
+
+    def _clip(self, key: str, path: str, video: Path | None, companions: Companions, is_gone: bool = False) -> Clip:
+        settings, metadata, memo = self.settings.for_recording(path), self.metadata.of(path), self.memos.of(key)
+        return Clip(key, path, settings, metadata, self.folder, video, companions, memo, self.sql, is_gone)

@@ -1,0 +1,1 @@
+"""The stages that make each table, by subject."""

@@ -1,0 +1,1 @@
+"""From a recording to its frames, flow and candidate poses."""

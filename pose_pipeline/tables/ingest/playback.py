@@ -1,0 +1,36 @@
+"""A clip's video during one update. Decoding is costly, so the flow's pass also notes each frame's time."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.engine.stage import Work
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.video import Frame
+
+_FRAMES_PER_REPORT = 64
+
+
+def play(work: Work, activity: str) -> Iterator["Frame"]:
+    from pose_pipeline.formats.video import read_frames
+
+    assert work.clip.video
+    times = []
+    for frame in read_frames(work.clip.video):
+        times.append(frame.time_s)
+        if len(times) % _FRAMES_PER_REPORT == 1:
+            work.progress(activity, len(times), frame.nominal_count)
+        yield frame
+    header = {"width": frame.width, "height": frame.height, "nominal_fps": frame.nominal_fps}
+    work.shared["timeline"] = np.array(times, float), header
+
+
+def timeline(work: Work) -> tuple[Floats, dict[str, Any]]:
+    """Each frame's time by the file's clock, NaN if it has none; and the `width`, `height` and `nominal_fps`."""
+    if "timeline" not in work.shared:
+        deque(play(work, "frames"), maxlen=0)
+    return work.shared["timeline"]

@@ -1,0 +1,132 @@
+"""A recording's pose files as one set of candidates, checked against its video."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from pose_pipeline.algorithms.numerics.geometry import extents, least_of_each, pairs_by_frame, pose_distances
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.poses import PoseFile, read_poses
+from pose_pipeline.formats.poses.series import PoseSeries, spans
+
+_LENGTH_SLACK = 0.005
+"""Tools count a video's frames differently, by a few at its end."""
+_MOST_OUTSIDE = 0.25
+_WINDOWS_COMPARED, _POSES_COMPARED = 32, 12
+_NEAR, _LEAST_SIZE_PX, _LEAST_AGREEMENT = 0.25, 40, 0.2
+"""Two files show one animal if its poses are this near, as a share of its size (at least 40 px), this often."""
+
+
+def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = None) -> PoseFile:
+    """All the files' poses, as one result. `video` is the width, height and frame count that they must fit."""
+    members: dict[Path, PoseFile] = {}
+    for file in files:
+        poses = read_poses(file)
+        if video:
+            poses = _fitted(file, poses, *video)
+        if members:
+            poses = _in_order_of(files[0], members[files[0]], file, poses)
+        if not any(_same_result(poses.series, member.series) for member in members.values()):
+            members[file] = poses
+    first = members[files[0]]
+    if len(members) == 1:
+        return first
+    names = tuple(dict.fromkeys(name for member in members.values() for name in member.track_names))
+    series = PoseSeries(files[0], len(first.skeleton), _merged(list(members.values()), names))
+    return replace(first, series=series, track_names=names)
+
+
+def _merged(members: Sequence[PoseFile], track_names: Sequence[str]) -> Iterator[Candidates]:
+    identities = [np.array([*map(track_names.index, member.track_names), -1], np.int32) for member in members]
+    networks = _networks([member.series for member in members])
+    for span in spans(member.series for member in members):
+        parts = [member.series.between(*span) for member in members]
+        yield Candidates.concatenate(
+            [
+                replace(part, identity=identity[part.identity], network=np.full(len(part), network, np.int16))
+                for network, part, identity in zip(networks, parts, identities, strict=True)
+            ]
+        )
+
+
+def _networks(files: Sequence[PoseSeries]) -> list[int]:
+    """Each file's number in the ensemble. Files of different animals are parts of one result, not rival opinions."""
+    numbers: list[int] = []
+    for file in files:
+        rivals = {number for number, earlier in zip(numbers, files, strict=False) if _share_animals(earlier, file)}
+        numbers.append(next(number for number in count() if number not in rivals))
+    return numbers
+
+
+def _share_animals(one: PoseSeries, other: PoseSeries) -> bool:
+    """Whether the poses of either often lie on a pose of the other, going by sure poses in frames that both have."""
+    windows = list(spans([one, other]))
+    agreed, weight = np.zeros(2), np.zeros(2)
+    for span in windows[:: len(windows) // _WINDOWS_COMPARED + 1]:
+        first, second = (each[each.rank < _POSES_COMPARED] for each in (one.between(*span), other.between(*span)))
+        left, right = pairs_by_frame(first.frame, second.frame)
+        size_px = np.maximum(np.maximum(extents(first.points)[left], extents(second.points)[right]), _LEAST_SIZE_PX)
+        near = pose_distances(first.points[left], second.points[right], size_px) < _NEAR
+        confidence = first.score[left] * second.score[right]
+        for side, pose in enumerate((left, right)):
+            best = least_of_each(pose, -confidence - near)
+            agreed[side] += confidence[best] @ near[best]
+            weight[side] += confidence[best].sum()
+    return bool((agreed > _LEAST_AGREEMENT * weight).any())
+
+
+def _fitted(file: Path, poses: PoseFile, width: int, height: int, frame_count: int) -> PoseFile:
+    def mismatch(what: str) -> UserError:
+        return UserError(f"{file}: made from another video? {what}")
+
+    slack = max(2, _LENGTH_SLACK * frame_count)
+    last = max(poses.series.last_frame, 0)
+    if last >= frame_count + slack or (poses.frame_count and poses.frame_count < frame_count - slack):
+        raise mismatch(f"It covers {max(poses.frame_count or 0, last + 1):,} frames, and the video has {frame_count:,}")
+    if poses.size and tuple(poses.size) != (width, height):
+        raise mismatch(f"Its frames are {poses.size[0]}×{poses.size[1]}, and the video's are {width}×{height}")
+    sure = outside = 0
+    for window in poses.series.windows():
+        is_sure, (x, y) = window.confidence >= 0.5, np.moveaxis(window.points, -1, 0)
+        sure += int(is_sure.sum())
+        outside += int((is_sure & ((np.abs(x / width - 0.5) > 0.55) | (np.abs(y / height - 0.5) > 0.55))).sum())
+    if outside > _MOST_OUTSIDE * sure:
+        raise mismatch(f"{outside / sure:.0%} of its points lie outside the video's {width}×{height} frame")
+    if last < frame_count:
+        return poses
+    windows = (window.between(0, frame_count) for window in poses.series.windows())
+    return replace(poses, series=PoseSeries(file, len(poses.skeleton), windows))
+
+
+def _in_order_of(first_file: Path, first: PoseFile, file: Path, poses: PoseFile) -> PoseFile:
+    wanted, given = first.skeleton.keypoints, poses.skeleton.keypoints
+    if differing := sorted(set(wanted) ^ set(given)):
+        raise UserError(
+            f"{first_file} and {file.name} have different keypoints ({', '.join(differing[:6])}); "
+            f"choose among them in pose.yaml, with a pattern such as `detector: {{files: '*{file.name[-24:]}'}}`"
+        )
+    if given == wanted:
+        return poses
+    order = [given.index(name) for name in wanted]
+    windows = (
+        replace(own, points=own.points[:, order], confidence=own.confidence[:, order], pinned=own.pinned[:, order])
+        for own in poses.series.windows()
+    )
+    return replace(poses, skeleton=first.skeleton, series=PoseSeries(file, len(order), windows))
+
+
+def _same_result(one: PoseSeries, other: PoseSeries) -> bool:
+    """Whether they hold the same points, in whatever order, as one result saved under two names does."""
+
+    def agree(first: Candidates, second: Candidates) -> bool:
+        return np.array_equal(first.frame, second.frame) and np.allclose(
+            np.sort(first.points, axis=0), np.sort(second.points, axis=0), atol=0.01, equal_nan=True
+        )
+
+    return len(one) == len(other) and all(
+        agree(one.between(*span), other.between(*span)) for span in spans([one, other])
+    )

@@ -1,0 +1,73 @@
+"""The final poses: repaired, smoothed along the flow, and with short gaps filled."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from pose_pipeline.algorithms.clip.tracks import Detected, Origin
+from pose_pipeline.engine.stage import Stage, Work
+from pose_pipeline.lake.store import StoredTable
+from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
+from pose_pipeline.tables.keypoint_rows import KeypointRows, StoredPoses
+from pose_pipeline.tables.tracking.inputs import INPUT_TABLES, chosen, inputs_of, options_of
+
+TABLE = Table(
+    "poses",
+    "A row per final keypoint.",
+    (
+        FRAME,
+        TIME,
+        TRACK,
+        KEYPOINT,
+        X,
+        Y,
+        Column(
+            "confidence", "FLOAT", "The detector's, from 0 to 1; for a point it did not give, half its neighbours'."
+        ),
+        Column(
+            "origin", "VARCHAR", "`detected`; `repaired` if the detector's point was wrong; `filled` if it had none."
+        ),
+    ),
+)
+ORIGINS = [origin.name.lower() for origin in Origin]
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: those of `trajectories`."""
+    from pose_pipeline.algorithms.clip.scales import Scales
+    from pose_pipeline.algorithms.smoothing import final_poses
+
+    stored = work.open("limb_sequences")
+    inputs = inputs_of(work, stored.facts["cuts"])
+    work.facts.update(stored.facts)
+    detected = partial(_detected, stored, inputs.skeleton.keypoints)
+    for poses in final_poses(inputs, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):
+        cells = KeypointRows(poses)
+        yield cells.columns(inputs.skeleton.keypoints, stored.facts["track_names"]) | {
+            "time_s": inputs.time_s[cells.of(poses.frame)],
+            "origin": named(cells.of(poses.origin), ORIGINS),
+        }
+        work.progress("poses", int(poses.frame.max(initial=0)), len(inputs.time_s))
+
+
+def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: int) -> Detected:
+    """The detections that the limbs of frames `start` up to `stop` settled on."""
+    columns = ["detected_x", "detected_y", "confidence", "swapped", "pinned"]
+    rows = StoredPoses(stored, start, stop, keypoints, columns, keypoint_column="child")
+    points, confidence = (
+        rows.points("detected_x", "detected_y"),
+        np.nan_to_num(rows.spread("confidence", np.float32(0))),
+    )
+    return Detected(
+        rows.frame, rows.track, points, confidence, rows.spread("swapped", False), rows.spread("pinned", False)
+    )
+
+
+STAGE = Stage(
+    TABLE,
+    1,
+    compute,
+    inputs=(*INPUT_TABLES, "limb_sequences"),
+    settings=lambda clip: chosen(clip, "smoothing", "repair", "max_gap_s"),
+)

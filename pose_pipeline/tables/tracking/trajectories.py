@@ -1,0 +1,82 @@
+"""Who is there: Pose-NMS's centroids, linked into named tracks."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from pose_pipeline.algorithms.clip.tracks import Trajectories
+from pose_pipeline.engine.stage import Stage, Work
+from pose_pipeline.formats.spool import Spool
+from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
+from pose_pipeline.study.clip import Clip
+from pose_pipeline.tables.keypoint_rows import KeypointRows
+from pose_pipeline.tables.tracking.inputs import INPUT_TABLES, chosen, inputs_of, options_of
+
+TABLE = Table(
+    "trajectories",
+    "A row per keypoint of each track's Pose-NMS centroid, in the frames where candidates support it.",
+    (
+        FRAME,
+        TRACK,
+        KEYPOINT,
+        X,
+        Y,
+        Column("support", "FLOAT", "The summed score of the candidates that the pose stands for."),
+        Column("confidence", "FLOAT", "Their highest confidence in this keypoint."),
+        Column("imported_track", "VARCHAR", "What the pose file called the best of them."),
+        Column("rival", "VARCHAR", "Another track that the pose could well have continued, if any."),
+    ),
+)
+
+
+def compute(work: Work) -> Iterator[Columns]:
+    """Facts: the `track_names`, the frames where corrections are `cuts` in them, and the clip's `scales`."""
+    from pose_pipeline.algorithms.clip.scales import measure_scales
+    from pose_pipeline.algorithms.identity.naming import name_subjects
+    from pose_pipeline.algorithms.identity.subjects import find_subjects
+    from pose_pipeline.formats.corrections import read_corrections
+
+    inputs, options = inputs_of(work), options_of(work.clip)
+    files = work.clip.companions.corrections
+    corrections = [each for file in files for each in read_corrections(file, inputs.image_size)]
+    file_names = work.open("detections").facts["track_names"]
+    scales = measure_scales(inputs, options.min_confidence)
+    subjects = find_subjects(inputs, scales, options, _FileShelf())
+    reach = inputs.frames_in(options.max_gap_s)
+    naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
+    work.facts.update(track_names=naming.names, cuts=naming.since.tolist(), scales=asdict(scales))
+    for rows in subjects.trajectories():
+        rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
+        cells = KeypointRows(rows := rows.sorted())
+        yield cells.columns(inputs.skeleton.keypoints, naming.names) | {
+            "support": cells.of(rows.support),
+            "imported_track": named(cells.of(rows.identity), file_names),
+            "rival": named(cells.of(rows.rival), naming.names),
+        }
+
+
+class _FileShelf:
+    def __init__(self) -> None:
+        self._spool = Spool()
+
+    def append(self, sightings: Trajectories) -> None:
+        self._spool.add(vars(sightings))
+
+    def __iter__(self) -> Iterator[Trajectories]:
+        return (Trajectories(**columns) for columns in self._spool.between(0, self._spool.last_frame + 1))
+
+
+def _settings(clip: Clip) -> dict[str, Any]:
+    names = ["count", "min_confidence", "appearance", "merging", "radius_px", "time_weight", "window", "restarts"]
+    names += ["nms_overlap", "max_gap_s"] if clip.companions.corrections else ["nms_overlap"]
+    return chosen(clip, *names) | {"arena": clip.settings.arena}
+
+
+STAGE = Stage(
+    TABLE,
+    2,
+    compute,
+    inputs=INPUT_TABLES,
+    settings=_settings,
+    files=lambda clip: {"corrections": clip.companions.corrections},
+)
