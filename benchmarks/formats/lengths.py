@@ -11,7 +11,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import OUT, new_study, print_table
-from pose_pipeline.api.export import WRITERS, Export
+from pose_pipeline.api.export import WRITERS, export
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.update import update_clip
 from pose_pipeline.formats.poses import read_poses
@@ -32,7 +32,7 @@ def update(study: Path, *tables: str) -> None:
 
 def export(study: Path, format: str, folder: Path) -> None:
     opened = Study(study)
-    Export(opened, format, folder).write_clip(*opened.clips)
+    export(opened.folder, format=format, out=folder)
 
 
 def read_back(folder: Path) -> None:

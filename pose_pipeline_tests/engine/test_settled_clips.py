@@ -6,14 +6,14 @@ import time
 from dataclasses import replace
 
 import pytest
-from pose_pipeline.pipeline.freshness import basis
-from pose_pipeline.pipeline.views import connection
 
 from pose_pipeline.detectors.options import BUNDLED
+from pose_pipeline.engine import dates
 from pose_pipeline.engine.plan import plan_clip, plan_study
 from pose_pipeline.lake.record import Record
 from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.store import Stamp
+from pose_pipeline.query import connection
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.sql_files import BUILT_IN
 from pose_pipeline.study.study import Study
@@ -79,7 +79,7 @@ def test_a_model_that_changes_or_takes_a_bundled_ones_name_is_seen(tmp_path):
 
 def test_other_code_plans_afresh(study, monkeypatch):
     settle(study)
-    monkeypatch.setattr(basis, "CODE", "a later version")
+    monkeypatch.setattr(dates, "CODE", "a later version")
     monkeypatch.setitem(STAGES, "poses", replace(STAGES["poses"], version=0))
     assert {plan.state for plan in plan_study(STAGES, Study(study))} == {"incomplete"}
 

@@ -9,10 +9,10 @@ import pynwb
 import pytest
 import sleap_io as sio
 from movement.io import load_poses
-from pose_pipeline.pipeline import export as exporting
 from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
+from pose_pipeline.api import final_poses as exporting
 from pose_pipeline.cli.export import Format
 from pose_pipeline.cli.main import app
 from pose_pipeline.core.errors import UserError

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from pose_pipeline.pipeline.stages import centres
 from pytest import approx
 
 from pose_pipeline import UserError, connect
+from pose_pipeline.tables.metrics import centres
 from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import rows
 

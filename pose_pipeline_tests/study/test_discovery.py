@@ -1,4 +1,4 @@
-import re
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -29,11 +29,13 @@ def pose_files(study):
 def test_keys_are_safe_and_distinct(paths):
     keys = [clip_key(path) for path in paths]
     assert len(set(keys)) == len(paths)
-    assert all(re.fullmatch(r"[a-z0-9][a-z0-9-]{0,80}", key) for key in keys)
+    assert all(len(key.encode()) < 200 and key[0] != "-" for key in keys)
+    assert all(letter == "-" or unicodedata.category(letter)[0] in "LMN" for key in keys for letter in key)
 
 
 def test_a_key_reads_like_its_path_and_never_changes():
     assert clip_key("Día 1/Mouse [3].mp4").startswith("dia-1-mouse-3-")
+    assert clip_key("Опыт 2/対照群マウス.mp4").startswith("опыт-2-対照群マウス-")
     assert clip_key("fly_clip.mp4") == "fly-clip-12d4d6661c"
     assert len({clip_key(path) for path in ("a.mp4", "A.mp4", "a.avi", "a .mp4", "鼠.mp4", "蝇.mp4")}) == 6
 

@@ -2,7 +2,6 @@ import shutil
 
 import numpy as np
 import pytest
-from pose_pipeline.pipeline import comparison
 
 from pose_pipeline.algorithms.accuracy import keypoints
 from pose_pipeline.algorithms.accuracy.detection import detection_scores
@@ -13,6 +12,7 @@ from pose_pipeline.algorithms.body.ellipses import ELLIPSE, points_of
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.demo.mice import KEYPOINTS
+from pose_pipeline.tables.evaluation import comparison
 from pose_pipeline_tests.studies import add_clip, configure, rows, update
 
 SCORING = {"labels", "pose_matches", "point_errors"}
