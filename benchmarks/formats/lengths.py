@@ -11,7 +11,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import OUT, new_study, print_table
-from pose_pipeline.api.export import WRITERS, export
+from pose_pipeline import export as export_study
+from pose_pipeline.api.export import WRITERS
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.update import update_clip
 from pose_pipeline.formats.poses import read_poses
@@ -31,8 +32,7 @@ def update(study: Path, *tables: str) -> None:
 
 
 def export(study: Path, format: str, folder: Path) -> None:
-    opened = Study(study)
-    export(opened.folder, format=format, out=folder)
+    export_study(study, format=format, out=folder)
 
 
 def read_back(folder: Path) -> None:

@@ -3,6 +3,8 @@
 Errors are raised as `OSError` or `ValueError`, to which `reporting_errors` adds the file's name.
 """
 
+import io
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,15 +17,38 @@ from pose_pipeline.core import limits
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 _EXTERNAL = "is kept in another file, which is not followed"
+_HEAP_SIGNATURE = b"GCOL\x01"
+_HEAP_HEADER = struct.Struct("<H 6x Q")  # an object's index and size; the heap's own has its size in the same place
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """Given a stream rather than a path, libhdf5 takes no lock and cannot open any other file."""
     import h5py
 
-    with path.open("rb", buffering=0) as stored, h5py.File(stored, "r") as file:
+    with _CheckedFile(path) as stored, h5py.File(stored, "r") as file:
         yield file
+
+
+class _CheckedFile(io.FileIO):
+    """Refuses a heap of strings with a zeroed stretch, as a bad copy leaves. libhdf5 would step through it for ever."""
+
+    def readinto(self, buffer: Any) -> int:
+        start, count = self.tell(), super().readinto(buffer)
+        if memoryview(buffer)[: len(_HEAP_SIGNATURE)] == _HEAP_SIGNATURE:
+            self._check_heap(start)
+        return count
+
+    def _check_heap(self, start: int) -> None:
+        place, end = start + _HEAP_HEADER.size, start + self._header_at(start)[1]
+        while place + _HEAP_HEADER.size <= end:
+            index, size = self._header_at(place)
+            if not index and not size:
+                raise OSError(f"its text is damaged at byte {place:,}")
+            place += _HEAP_HEADER.size + size + -size % 8 if index else size  # index 0 is free space
+
+    def _header_at(self, place: int) -> tuple[int, ...]:
+        self.seek(place)
+        return _HEAP_HEADER.unpack(self.read(_HEAP_HEADER.size).ljust(_HEAP_HEADER.size, b"\0"))
 
 
 def read(dataset: Any, part: Any = (), dtype: type | None = None) -> Any:

@@ -218,6 +218,17 @@ def test_a_cut_file_is_still_a_pose_file_and_fails_by_name(data, tmp_path, kept)
                 read_poses(path)
 
 
+def test_a_zeroed_stretch_of_an_h5s_strings_is_an_error_and_no_hang(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["node_names"], file["tracks"] = ["nose", "tail"], np.ones((1, 2, 2, 5))
+    stored = bytearray((tmp_path / "a.h5").read_bytes())
+    second = stored.index(b"tail") - 16
+    stored[second : second + 24] = bytes(24)
+    (tmp_path / "a.h5").write_bytes(stored)
+    with pytest.raises(UserError, match=r"a\.h5.*its text is damaged"):
+        read_poses(tmp_path / "a.h5")
+
+
 def test_an_nwb_series_that_is_kept_in_another_file_is_refused(data, tmp_path):
     sample = data / "formats/nwb-ndx-pose/0.3.0_poseestimation_one_camera.nwb"
     with h5py.File(shutil.copyfile(sample, tmp_path / "a.nwb"), "a") as file:
