@@ -26,6 +26,12 @@ run_monitoring:
   start_timeout_seconds: 120
   poll_interval_seconds: 30
 
+# A run that was killed is started again. One that failed on its input would only fail again.
+run_retries:
+  enabled: true
+  max_retries: 2
+  retry_on_asset_or_op_failure: false
+
 python_logs:
   python_log_level: WARNING
 
@@ -33,6 +39,7 @@ retention:
   sensor:
     purge_after_days:
       skipped: 1
+      failure: 7
 
 # The steps print nothing, and the web server could not read a worker's files anyway.
 compute_logs:

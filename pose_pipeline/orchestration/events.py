@@ -42,6 +42,11 @@ def reported_states(names: Names, instance: dg.DagsterInstance) -> dict[str | No
     return {record.partition_key: _tags(record).get(STATE_TAG) for record in records}
 
 
+def presence(source: dg.AssetKey, plan: ClipPlan, tags: dict[str, str] | None = None) -> dg.AssetMaterialization:
+    """Dagster's staleness goes by a source's observations, but its UI lists a partition with no more as missing."""
+    return dg.AssetMaterialization(source, metadata={RECORDING: plan.path}, partition=plan.key, tags=tags)
+
+
 class ClipEvents:
     """Use it while holding the clip's lock, and store each event before taking the next, which may point to it."""
 
@@ -58,8 +63,9 @@ class ClipEvents:
         stamp = self._study.stamps.of(table, self._key)
         if not stamp or self._known(table).get(STATE_TAG) != self._lineage(table, stamp.fingerprint):
             return False
-        remade = (key for key in dependencies(self._names, table) if self._tags_of(key) or key.path[-1] not in STAGES)
-        return table in self._reported or self._without_history.isdisjoint([*remade])
+        # A dependency whose history was wiped seems to Dagster to have changed, once it is reported again.
+        reported = [key for key in dependencies(self._names, table) if self._tags_of(key) or key.path[-1] not in STAGES]
+        return table in self._reported or self._without_history.isdisjoint(reported)
 
     def materialization(self, table: str, seconds: float | None = None) -> Iterator[Event]:
         """The stored table, after the sources that it was made from. `seconds` is None if it took no work."""
@@ -102,7 +108,12 @@ class ClipEvents:
             elif self._known(name) and not (name in self._reported and table.state == "fresh"):
                 yield from self._changes(name, table)
         version, state = _recording_version(next(iter(plan.tables.values())).recipe), plan.reason or _UP_TO_DATE
-        yield self._observation(self._names.asset(RECORDING), {"state": state}, version, clip_state(plan))
+        recording = self._names.asset(RECORDING)
+        arrivals = self._instance.fetch_materializations(dg.AssetRecordsFilter(recording, [self._key]), 1).records
+        if not any(_tags(record).get(VERSION_TAG) == version for record in arrivals):
+            yield self._observation(recording, {}, version)
+            yield presence(recording, plan, {VERSION_TAG: version})
+        yield self._observation(recording, {"state": state}, version, clip_state(plan))
 
     def _changes(self, name: str, table: TablePlan) -> Iterator[Event]:
         """Observations that make a materialized table stale, or fresh again."""
@@ -116,7 +127,8 @@ class ClipEvents:
         if self._tags_of(inputs).get(STATE_TAG) != tag:
             stamp = self._study.stamps.of(name, self._key)
             rows = self._study.lake.open(name, self._key).row_count if stamp and stamp.fingerprint else 0
-            yield self._observation(self._names.asset(name), {"state": state, _ROWS: rows})
+            unchecked = {"checks": "none, as it is empty"} if name == CHECKED and not rows and table.needs_work else {}
+            yield self._observation(self._names.asset(name), {"state": state, _ROWS: rows, **unchecked})
             yield self._observation(inputs, {"state": state}, version, tag)
 
     def checks(self, plan: ClipPlan, is_asked: bool) -> Iterator[Event]:

@@ -30,7 +30,7 @@ class PoseTableIOManager(dg.ConfigurableIOManager):
         study = Study(self.study.folder)
         keys = [key for key in keys if key in study.paths]
         # The inputs of one step share a connection, so that they come from one moment and can be joined.
-        step = context.step_context.step.key if context._step_context else object(), keys
+        step = context.op_def.name if context.has_input_name else object(), keys
         if not self._latest or self._latest[0] != step:
             self._latest = step, open_study(study, keys=keys)
         opened = self._latest[1]

@@ -12,13 +12,13 @@ from pose_pipeline.study.recordings.keys import clip_key
 RECORDING = "recording"
 """The name of the source asset, and of the run tag and metadata entry that give a clip's path."""
 PARTITION_TAG = "dagster/partition"
-PLAN_TAG = "pose_pipeline/plan"
-"""The fingerprint of what the run set out to make."""
+PLAN_TAG = ".dagster/pose_pipeline_plan"
+"""The fingerprint of what the run set out to make. The UI hides tags that start with `.dagster/`."""
 PURPOSE_TAG = "pose_pipeline/purpose"
 """`INGEST` or `CONFIRM` on the runs that we ask for. A run without it must report all that it was asked for."""
 INGEST, CONFIRM = "ingest", "confirm"
-THREADS_TAG = "pose_pipeline/threads"
-REQUESTED_TAG = "pose_pipeline/requested_s"
+THREADS_TAG = ".dagster/pose_pipeline_threads"
+REQUESTED_TAG = ".dagster/pose_pipeline_requested_s"
 """When the work was asked for, in seconds since 1970."""
 
 

@@ -1,9 +1,9 @@
 """The sensor that keeps Dagster's record true between runs. It computes nothing, and goes on when ingestion is off."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import dagster as dg
@@ -12,7 +12,7 @@ from filelock import Timeout
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import ClipPlan, plan_clip, plan_study
 from pose_pipeline.engine.relocation import drop_redundant
-from pose_pipeline.orchestration.events import ClipEvents, clip_state, reported_states
+from pose_pipeline.orchestration.events import ClipEvents, Event, clip_state, presence, reported_states
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import CONFIRM, Names
 from pose_pipeline.orchestration.overview import overview, report_overview
@@ -60,11 +60,14 @@ def _watch(context: dg.SensorEvaluationContext, study: Study, names: Names) -> l
     if (moment := fingerprint([latest_event, [*map(clip_state, plans)]])) != context.cursor:
         record = _Record(study, names, instance)
         unreported = [plan.key for plan in plans if record.lacks_news_of(plan)]
-        _report(study, names, instance, unreported)
+        deadline = time.monotonic() + _REPORTING_S
+        events = chain(_news(study, names, instance, unreported, deadline), record.missing_inputs(plans, deadline))
+        for event in events:
+            instance.report_runless_asset_event(event)
         free = (plan for plan in plans if plan.key not in runs.busy and not runs.why_paused(plan, CONFIRM))
         if requests := list(islice(filter(None, map(record.confirmation, free)), runs.room)):
             return requests
-        if not (unreported or runs.busy):
+        if not (unreported or runs.busy) and time.monotonic() < deadline:
             context.update_cursor(moment)
     write_views_script(study)
     if mistakes := broken_sql_files(study):
@@ -79,7 +82,7 @@ class _Record:
     """What Dagster shows of every clip, read in a few queries."""
 
     def __init__(self, study: Study, names: Names, instance: dg.DagsterInstance) -> None:
-        self._study, self._names = study, names
+        self._study, self._names, self._instance = study, names, instance
         self._reported = reported_states(names, instance)
         self._statuses = {
             table: instance.get_status_by_partition(names.asset(table), list(study.paths), names.partitions) or {}
@@ -99,6 +102,13 @@ class _Record:
 
     def lacks_news_of(self, plan: ClipPlan) -> bool:
         return self._reported.get(plan.key) != clip_state(plan) or None in self._current(plan).values()
+
+    def missing_inputs(self, plans: Sequence[ClipPlan], deadline: float) -> Iterator[Event]:
+        for source in map(self._names.inputs, STAGES):
+            listed = self._instance.get_materialized_partitions(source)
+            yield from (
+                presence(source, plan) for plan in plans if plan.key not in listed and time.monotonic() < deadline
+            )
 
     def confirmation(self, plan: ClipPlan) -> dg.RunRequest | None:
         """A run that computes nothing, if one is needed to report the checks or to withdraw a false failure.
@@ -130,12 +140,12 @@ class _Record:
         return {name: getattr(self._statuses[name].get(plan.key), "value", None) for name in current}
 
 
-def _report(study: Study, names: Names, instance: dg.DagsterInstance, keys: Sequence[str]) -> None:
-    deadline = time.monotonic() + _REPORTING_S
+def _news(
+    study: Study, names: Names, instance: dg.DagsterInstance, keys: Sequence[str], deadline: float
+) -> Iterator[Event]:
     for key in keys:
         if time.monotonic() > deadline:
             return
         with suppress(Timeout), study.lock(key).acquire(blocking=False):  # A run that holds it reports for itself.
             plan = plan_clip(STAGES, study, study.clip(key), study.budget)
-            for event in ClipEvents(names, instance, study, key).remaining(plan):
-                instance.report_runless_asset_event(event)
+            yield from ClipEvents(names, instance, study, key).remaining(plan)

@@ -15,8 +15,8 @@ import yaml
 
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
-from pose_pipeline.tables.stages import STAGES
-from pose_pipeline_tests.processes import free_port, graphql, is_listening, kill, running, wait_for
+from pose_pipeline_tests.dagster_ui import DagsterUi
+from pose_pipeline_tests.processes import free_port, is_listening, kill, running, wait_for
 from pose_pipeline_tests.studies import configure, states
 
 CHECKOUT = Path(__file__).parents[2]
@@ -101,14 +101,15 @@ def test_two_workers_share_a_backfill_and_killing_one_loses_no_clip(study, tmp_p
         wait_for(lambda: is_listening(ports["webserver"]))
         start("daemon")
         workers = [start("worker", "--hostname", f"worker{number}") for number in range(2)]
+        ui = DagsterUi(study, ports["webserver"])
         instance = stack.enter_context(dg.DagsterInstance.get())
-        wait_for(lambda: set(instance.get_dynamic_partitions("clips")) == set(keys))
+        ui.wait_for_tick("watch", "SKIPPED", "2 clips out of date")
 
         # Holding the clips keeps both runs in their step until a worker has been killed.
         with ExitStack() as held:
             for key in keys:
                 held.enter_context(Study(study).lock(key))
-            launch_backfill(ports["webserver"], keys)
+            backfill = ui.backfill(keys)
             marks = study / ".pose-pipeline" / "running"
             wait_for(lambda: sum(not mark.suffix for mark in marks.glob("*")) == 2)
             kill(workers[0])
@@ -116,13 +117,8 @@ def test_two_workers_share_a_backfill_and_killing_one_loses_no_clip(study, tmp_p
         def runs(status):
             return instance.get_runs(dg.RunsFilter(statuses=[status]))
 
-        wait_for(lambda: len(runs(dg.DagsterRunStatus.SUCCESS)) == 2)
+        assert ui.backfill_outcome(backfill) == "COMPLETED_SUCCESS"
         assert len(runs(dg.DagsterRunStatus.FAILURE)) == 1
         assert set(states(study).values()) == {"complete"}
+        assert ui.wait_until_idle_and_true() == set()
         subprocess.run(services["daemon"]["healthcheck"]["test"][1:], check=True)
-
-
-def launch_backfill(port, keys):
-    query = "mutation($given: LaunchBackfillParams!) {launchPartitionBackfill(backfillParams: $given) {__typename}}"
-    given = {"partitionNames": keys, "assetSelection": [{"path": [table]} for table in STAGES]}
-    assert graphql(port, query, given=given)["launchPartitionBackfill"]["__typename"] == "LaunchBackfillSuccess"

@@ -75,7 +75,8 @@ def execute(study, instance, key, **options):
 
 def made(result):
     events = result.get_asset_materialization_events()
-    return {event.asset_key.path[-1]: event.materialization.metadata for event in events}
+    reported = {event.asset_key.path[-1]: event.materialization.metadata for event in events}
+    return {name: metadata for name, metadata in reported.items() if name != "recording"}
 
 
 def test_the_graph(study):
@@ -169,6 +170,7 @@ def test_observing_a_clip_reports_what_is_stale_and_computes_nothing(study, inst
     assert (check.passed, check.description) == (False, "0 of 2 clips are up to date.")
     assert check.metadata["out of date"].records[0].data["recording"] == "a.mp4"
     assert written(study) == before
+    assert all(instance.get_materialized_partitions(key) == {A, B} for key in (source, dg.AssetKey("poses_inputs")))
 
 
 def test_a_labs_assets_take_tables_as_relations_arrow_tables_and_data_frames(study, instance):

@@ -8,6 +8,7 @@ import dagster as dg
 from playwright.sync_api import expect, sync_playwright
 
 from pose_pipeline.study.recordings.keys import clip_key
+from pose_pipeline_tests.dagster_ui import DagsterUi
 from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, graphql, is_listening, running, wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, rows, states, written
 
@@ -36,7 +37,8 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
 
         shutil.copytree(tmp_path / "recordings", study / "recordings", dirs_exist_ok=True)
         instance = dg.DagsterInstance.from_config(str(study / ".pose-pipeline" / "dagster"))
-        wait_for(lambda: instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS])))
+        ingested = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={"recording": "c.mp4"})
+        wait_for(lambda: instance.get_runs(ingested))
         assert rows(study, "SELECT count(*) FROM track_metrics JOIN clips USING (clip) WHERE path = 'c.mp4'") == [(2,)]
 
         # With a schedule for a leap day, the sensor leaves stale clips to the backfill.
@@ -44,6 +46,12 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         configure(study, ingestion={"schedule": "0 0 29 2 *"}, recordings=stale)
         wait_for(lambda: "0 0 29 2 *" in str(graphql(port, SCHEDULES)))
         before = written(study)
+        DagsterUi(study, port).wait_for_tick("watch", "SKIPPED", "1 clip out of date")
+        page.goto(f"{address}/assets/trajectories?view=partitions&partition={clip_key('a.mp4')}")
+        expect(page.get_by_text("Unsynced")).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.get_by_role("row", name="state stale: tracking.count changed")).to_be_visible()
+        page.goto(f"{address}/assets/recording?view=checks")
+        expect(page.get_by_role("cell", name="a.mp4", exact=True).first).to_be_visible(timeout=PATIENCE_MS)
         page.goto(f"{address}/locations/pose_pipeline/jobs/update_clip")
         expect(page.get_by_text("flow_fields").first).to_be_visible(timeout=PATIENCE_MS)
         page.screenshot(path=tmp_path / "graph.png")
