@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from pose_pipeline import connect
 from pose_pipeline.lake import table
-from pose_pipeline.pipeline.views.catalogue import catalogue
-from pose_pipeline.pipeline.views.sql_files import sql_views
+from pose_pipeline.query.catalogue import catalogue
+from pose_pipeline.study.sql_files import sql_views
 
 PAGE = Path(__file__).with_name("tables.md")
 USUAL = {
@@ -36,7 +36,7 @@ that open the files in `sql/`.
 """
 SECTIONS = {
     "stored": "## Stored tables\n\n`run` computes these, as `lake/<table>/clip=<key>/data.parquet`.",
-    "view": "## Views\n\nThese are computed when queried. Each is the file `sql/<view>.sql`.",
+    "view": "## Views\n\nThese are computed when queried. Each is a file `<view>.sql` in [`sql/`](../sql).",
     "settings": "## Settings as views\n\nThese show `pose.yaml` and `metadata.csv` as they are now.",
     "macro": "## Macros\n",
 }

@@ -16,21 +16,25 @@ from pose_pipeline.core.errors import UserError
 Columns = Mapping[str, NDArray[Any]]
 """Equally long arrays, one of them `frame`."""
 
-_MEMORY_BYTES = 2**22  # a smaller spool never reaches the disk
-_STRETCH_BYTES = 2**14
-_STRETCHES_PER_WINDOW = 64
+_MEMORY_BYTES = 2**22  # A smaller spool never reaches the disk.
+_PAGE_BYTES = 2**14
+_PAGES_PER_WINDOW = 64
 
 
 @dataclass(frozen=True)
 class _Block:
-    """Rows in order of frame, stored a column after another. They are indexed in stretches of `stride` rows."""
+    """Rows in order of frame, stored one column after another. They are indexed in pages of `stride` rows."""
 
     length: int
     offsets: dict[str, int]
     stride: int
     first_frames: Ints
-    """Of each stretch."""
+    """The frame of the first row of each page."""
     last_frame: int
+
+
+_Part = tuple[_Block, int, int]
+"""A block, and the range of its rows to read."""
 
 
 class Spool:
@@ -54,25 +58,24 @@ class Spool:
             return self.add({name: values[order] for name, values in columns.items()})
         self._first_row = self._first_row or {name: values[:1].copy() for name, values in columns.items()}
         offsets = {name: self._append(np.asarray(columns[name], row.dtype)) for name, row in self._first_row.items()}
-        stride = max(_STRETCH_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
+        stride = max(_PAGE_BYTES // sum(row.nbytes for row in self._first_row.values()), 1)
         self._blocks.append(_Block(len(frame), offsets, stride, frame[::stride].copy(), int(frame[-1])))
         self.row_count += len(frame)
         self.last_frame = max(self.last_frame, int(frame[-1]))
 
     def between(self, start: int, stop: int) -> Iterator[Columns]:
         """The rows of frames `start` up to `stop`, from each block that has any, in the order they were added."""
-        for block in self._blocks:
-            if block.last_frame >= start and block.first_frames[0] < stop:
-                after_start, after_stop = np.searchsorted(block.first_frames, [start, stop]).tolist()
-                low, high = max(after_start - 1, 0) * block.stride, min(after_stop * block.stride, block.length)
-                first, last = (low + np.searchsorted(self._read(block, "frame", low, high), [start, stop])).tolist()
-                if first < last:
-                    yield {name: self._read(block, name, first, last) for name in block.offsets}
+        return ({name: self._read(name, [part]) for name in self._first_row} for part in self._parts(start, stop))
+
+    def joined(self, start: int, stop: int) -> Columns:
+        """The same rows in one array for each column; no columns if there are no rows."""
+        parts = list(self._parts(start, stop))
+        return {name: self._read(name, parts) for name in self._first_row} if parts else {}
 
     def window_bounds(self) -> list[int]:
-        """Rising frames, from 0 to past the last, with about a megabyte of rows from each to the next."""
-        stretches = np.sort(np.concatenate([[0], *(block.first_frames for block in self._blocks)]))
-        return sorted({*stretches[::_STRETCHES_PER_WINDOW].tolist(), self.last_frame + 1})
+        """Frames that split the rows into windows of about a megabyte, from 0 to one past the last frame."""
+        pages = np.sort(np.concatenate([[0], *(block.first_frames for block in self._blocks)]))
+        return sorted({*pages[::_PAGES_PER_WINDOW].tolist(), self.last_frame + 1})
 
     def _append(self, values: NDArray[Any]) -> int:
         try:
@@ -86,10 +89,22 @@ class Spool:
             ) from error
         return offset
 
-    def _read(self, block: _Block, name: str, first: int, last: int) -> NDArray[Any]:
+    def _parts(self, start: int, stop: int) -> Iterator[_Part]:
+        for block in self._blocks:
+            if block.last_frame >= start and block.first_frames[0] < stop:
+                after_start, after_stop = np.searchsorted(block.first_frames, [start, stop]).tolist()
+                low, high = max(after_start - 1, 0) * block.stride, min(after_stop * block.stride, block.length)
+                first, last = (low + np.searchsorted(self._read("frame", [(block, low, high)]), [start, stop])).tolist()
+                if first < last:
+                    yield block, first, last
+
+    def _read(self, name: str, parts: list[_Part]) -> NDArray[Any]:
         row = self._first_row[name]
-        values = np.empty((last - first, *row.shape[1:]), row.dtype)
+        values = np.empty((sum(last - first for _, first, last in parts), *row.shape[1:]), row.dtype)
+        filled = 0
         with self._lock:
-            self._file.seek(block.offsets[name] + first * row.nbytes)
-            self._file.readinto(values.data.cast("B"))
+            for block, first, last in parts:
+                self._file.seek(block.offsets[name] + first * row.nbytes)
+                self._file.readinto(values[filled : filled + last - first].data.cast("B"))
+                filled += last - first
         return values

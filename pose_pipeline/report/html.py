@@ -1,4 +1,4 @@
-"""Pages that need nothing but themselves: templates that escape all text, and pictures as data."""
+"""Self-contained pages: templates that escape all text, and pictures as data URIs."""
 
 import base64
 from collections.abc import Iterable, Sequence
@@ -24,10 +24,6 @@ def jpeg_uri(picture: Image, quality: int = 80) -> str:
 def write_page(file: Path, template: str, **content: object) -> None:
     with replacing(file) as partial:
         _templates().get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
-
-
-def rendered(template: str, **content: object) -> str:
-    return _templates().get_template(template).render(content)
 
 
 @cache

@@ -13,7 +13,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.poses.pose_file import (
-    HIGHEST_CONFIDENCE,
+    MAX_CONFIDENCE,
     POINTS_PER_BLOCK,
     PoseFile,
     check_counts,
@@ -24,11 +24,11 @@ from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.poses.sleap import distinct_names
 from pose_pipeline.formats.spreadsheet.cells import column_name
-from pose_pipeline.formats.spreadsheet.layout import read_layout
+from pose_pipeline.formats.spreadsheet.header import read_header
 
 _AXES = ("frame", "track", "node", "xy")
 _MATLAB_AXES = ("track", "xy", "node", "frame")
-_MOST_POINTS_PER_READ = 2**20
+_MAX_POINTS_PER_READ = 2**20
 
 
 def is_analysis_h5(sample: Sample) -> bool:
@@ -58,7 +58,7 @@ def _h5_blocks(path: Path, file: Any, axes: Sequence[str], are_named: bool) -> I
     frame_points = tracks.size // (2 * frame_count or 1) or 1
     # A compressed chunk is unpacked whole, and may span thousands of frames, so reads end where chunks do.
     chunk = tracks.chunks[frame_axis] if tracks.chunks else 1
-    step = min(chunk * (POINTS_PER_BLOCK // (chunk * frame_points) or 1), _MOST_POINTS_PER_READ // frame_points)
+    step = min(chunk * (POINTS_PER_BLOCK // (chunk * frame_points) or 1), _MAX_POINTS_PER_READ // frame_points)
     for frames in hdf5.slices(frame_count, step):
         points = _read_frames(tracks, axes, frames)
         scores = np.ones(points.shape[:3], np.float32)
@@ -79,26 +79,26 @@ def _read_frames(dataset: Any, axes: Sequence[str], frames: slice) -> Floats:
 
 
 def is_analysis_csv(sample: Sample) -> bool:
-    return sample.has_header(lambda names: "frame_idx" in names and any(name.endswith(".x") for name in names))
+    return bool(sample.header(lambda names: "frame_idx" in names and any(name.endswith(".x") for name in names)))
 
 
 def read_analysis_csv(path: Path) -> PoseFile:
-    from pose_pipeline.formats.spreadsheet.sheet import read_blocks
+    from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    layout = read_layout(path, ["frame_idx"])
-    keypoints = check_names(path, [title[:-2] for title in layout.header[-1] if title.lower().endswith(".x")])
+    header = read_header(path, ["frame_idx"])
+    keypoints = check_names(path, [title[:-2] for title in header.rows[-1] if title.lower().endswith(".x")])
     check_counts(path, 0, len(keypoints))
     for keypoint in keypoints:
-        if column_name(f"{keypoint}.y") not in layout.place_of:
+        if column_name(f"{keypoint}.y") not in header.index_of:
             raise UserError(f"{path}: no column is headed {keypoint}.y")
     wanted = [column_name(f"{keypoint}.{ending}") for keypoint in keypoints for ending in ("x", "y", "score")]
-    given = [name for name in wanted if name in layout.place_of]
+    given = [name for name in wanted if name in header.index_of]
     series, track_names = PoseSeries(path, len(keypoints)), dict[str, int]()
-    for sheet in read_blocks(layout, set(given), short_rows_allowed=False):
+    for sheet in read_blocks(header, header.index_of["frame_idx"], set(given), short_rows_allowed=False):
         values = np.ones((len(sheet), len(keypoints), 3), np.float32)
         values.reshape(-1, len(wanted))[:, np.isin(wanted, given)] = sheet.matrix(given)
         track, scores = sheet.codes("track", track_names) if "track" in sheet else -1, values[..., 2]
-        if (too_high := np.any(scores > HIGHEST_CONFIDENCE, axis=1)).any():
+        if (too_high := np.any(scores > MAX_CONFIDENCE, axis=1)).any():
             raise sheet.error(too_high.argmax(), "a point's score must be from 0 to about 1")
         frame = sheet.integers("frame_idx")
         series.add(checked_candidates(path, values[..., :2], frame, scores, identity=track, pinned=np.isnan(scores)))
