@@ -1,0 +1,126 @@
+"""Tracks with their truth, as the smoother is given them, for fitting its networks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmarks.cleaning.cache import flow_of
+from benchmarks.cleaning.clip import Clip, Tracks, Truth
+from benchmarks.cleaning.evaluation import chosen_clips
+from benchmarks.cleaning.faults import faulty_clip
+from benchmarks.cleaning.matching import partners
+from benchmarks.cleaning.measures import tolerance_of
+from benchmarks.cleaning.sets import SETS
+from benchmarks.tracking import scenes
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
+from pose_pipeline.algorithms.clip.scales import measure_scales
+from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
+from pose_pipeline.algorithms.identity.subjects import find_subjects
+from pose_pipeline.algorithms.limb_mixing import choose_limbs
+from pose_pipeline.algorithms.numerics.geometry import has_points
+from pose_pipeline.algorithms.options import TrackingOptions
+from pose_pipeline.algorithms.skeletons import complete_skeleton
+from pose_pipeline.algorithms.smoothing.evidence import Track
+from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.flow import NO_FLOW, FlowFields
+
+REAL = ("jhmdb", "wheel", "open-field", "shelf-5cam", "flies-courtship", "flies-pair-clip", "person-4cam", "fly-3cam")
+CAPTURED = ("gait", "mouse-3d")
+"""Sets of true motion, to which fresh faults are added."""
+RENDERED = "rendered"
+FITTED_SETS = (*REAL, *CAPTURED, RENDERED)
+FIRST_SEED = 1000
+"""The benchmark and the tests draw their faults and scenes from lower seeds."""
+
+
+@dataclass(frozen=True)
+class Example:
+    track: Track
+    truth: Floats
+    """(T, K, 2); NaN where it is not known."""
+    tolerance_px: Floats
+    """(T, K)"""
+
+    def without_flow(self) -> "Example":
+        return replace(self, track=replace(self.track, flow=NO_FLOW))
+
+    def without_confidence(self) -> "Example":
+        """As from a detector that gives only the points that it believes, and no score."""
+        track = self.track
+        points = np.where(track.believed[..., None], track.points, np.float32(np.nan))
+        return replace(self, track=replace(track, points=points, confidence=track.believed * np.float32(1)))
+
+    def every(self, stride: int) -> "Example":
+        """As filmed at a lower frame rate, without the video."""
+        track, kept = self.track, slice(None, None, stride)
+        slower = replace(track, points=track.points[kept], confidence=track.confidence[kept], believed=track.believed[kept], flow=NO_FLOW)
+        return Example(slower, self.truth[kept], self.tolerance_px[kept])
+
+
+def examples(name: str) -> dict[str, list[Example]]:
+    """A set's fitting clips as they are, and varied so that no network leans on one detector's habits."""
+    plain = list(_rendered() if name == RENDERED else _captured(name) if name in CAPTURED else _real(name))
+    varied = [each.without_confidence() for each in plain[::2]] + [each.every(2) for each in plain]
+    varied += [each.without_flow() for each in plain if len(each.track.flow)]
+    return {"plain": plain, "varied": varied}
+
+
+def _real(name: str) -> Iterator[Example]:
+    for clip in chosen_clips(SETS[name], fitting=True):
+        yield from _tracks_of(clip, flow_of(clip.video) if clip.video else NO_FLOW)
+
+
+def _captured(name: str) -> Iterator[Example]:
+    for seed, clip in enumerate(chosen_clips(SETS[name], fitting=True) * 2, FIRST_SEED):
+        assert clip.truth
+        truth = clip.truth.points[:, 0]
+        yield from _tracks_of(faulty_clip("", truth, clip.skeleton.keypoints, clip.fps, [], [], seed, True), NO_FLOW)
+
+
+def _rendered() -> Iterator[Example]:
+    """Motion that must be kept, such as leaps and beating limbs, with any amount of noise and some wrong runs."""
+    for seed in range(FIRST_SEED, FIRST_SEED + 36):
+        rng = np.random.default_rng(seed)
+        noise_px, first = float(rng.choice([0.05, 0.3, 0.7, 1.5])), int(rng.integers(20, 100))
+        if seed % 3 == 0:
+            back_after = int(rng.integers(8, 40)) if rng.random() < 0.5 else None
+            scene = scenes.leap(seed, 120, rng.uniform(30, 200), int(rng.integers(1, 5)), back_after, noise_px)
+        elif seed % 3 == 1:
+            beats = slice(first, first + 25) if rng.random() < 0.6 else slice(None)
+            scene = scenes.beating_limb(seed, 120, rng.uniform(4, 20), noise_px, beats)
+        else:
+            scene = scenes.tussle(seed, 120, count=1)
+        truth, points = scene.points[:, 0], Tracks.of(scene.detections, 120, np.zeros(len(scene.detections), int)).points[:, 0]
+        if seed % 3 == 2:
+            points = (truth + rng.normal(size=truth.shape) * noise_px).astype(np.float32)
+        for _ in range(rng.integers(5)):
+            start, keypoint = rng.integers(len(points)), rng.integers(points.shape[1])
+            run, jump = slice(start, start + rng.integers(1, 25)), rng.uniform(20, 100) * np.exp(2j * np.pi * rng.random())
+            points[run, keypoint] += (jump.real, jump.imag) if rng.random() < 0.75 else np.nan
+        known, tolerance = np.isfinite(points[..., 0]), tolerance_of(truth)
+        track = Track(points, known * np.float32(rng.uniform(0.6, 1)), known, 10 * tolerance, 30, scene.flow, 0)
+        yield Example(track, truth, np.full(known.shape, tolerance))
+
+
+def _tracks_of(clip: Clip, flow: FlowFields) -> Iterator[Example]:
+    """Run the steps before the smoother, and give each track the truth of the subject that it follows."""
+    assert clip.truth
+    skeleton, options = complete_skeleton(clip.skeleton, clip.candidates.points), TrackingOptions(count=clip.count)
+    inputs = ClipInputs.of(clip.candidates, skeleton, flow, np.arange(clip.frame_count) / clip.fps)
+    scales = measure_scales(inputs)
+    trajectories = Trajectories.concatenate(list(find_subjects(inputs, scales, options, []).trajectories()))
+    seen = Limbs.concatenate(list(choose_limbs(inputs, trajectories.between, scales, options))).detections
+    seen = seen[has_points(seen.points)]
+    partner = partners(seen.dense(clip.frame_count), clip.truth) if len(seen) else np.zeros((0, 0))
+    tolerance = np.broadcast_to(clip.truth.tolerance_px, clip.truth.points.shape[:-1])
+    for rows in seen.by_track():
+        frame, points, confidence = seen.span(rows, seen.points, seen.confidence)
+        followed = partner[frame] == seen.track[rows[0]]
+        place = frame, followed.argmax(axis=1)
+        truth = np.where(followed.any(axis=1)[:, None, None], clip.truth.points[place], np.nan)
+        if clip.truth.x_only:
+            truth[..., 1] = np.nan
+        believed = np.isfinite(points[..., 0]) & (confidence >= scales.least_confidence)
+        size_px = float(np.median(scales.sizes(seen.points[rows])))
+        yield Example(Track(points, confidence, believed, size_px, clip.fps, flow, int(frame[0])), truth, tolerance[place])
