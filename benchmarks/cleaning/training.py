@@ -21,6 +21,8 @@ STEPS, DOUBT_STEPS = 1200, 500
 CHUNK_FRAMES, CHUNKS = 128, 4
 """Each step sees so many stretches of one keypoint from every group of examples."""
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.02
+EVIDENCE_NOISE = 0.0
+"""Each stretch's measures are shifted at random by this much, so that a network cannot recognise a clip by them."""
 WRONG_COST, SPOILED_COST, DISTANCE_COST, VELOCITY_COST = 1.0, 0.7, 0.5, 0.25
 """The loss: a wrong point, one that was right before, and the errors of position and of velocity."""
 GAP_SHARE = 0.3
@@ -92,7 +94,8 @@ def _descend(
     means, squares = ([np.zeros_like(layer) for layer in network] for _ in range(2))
     for step in range(1, steps + 1):
         batch = Series.batch(groups, rng)
-        *inputs, output = activations(network, batch.evidence)
+        offsets = rng.normal(0, EVIDENCE_NOISE, batch.evidence.shape[1:]).astype(np.float32)
+        *inputs, output = activations(network, batch.evidence + offsets)
         back = gradient(batch, output.reshape(*batch.known.shape, -1)).reshape(output.shape).astype(np.float32)
         slopes = []
         for layer, given in zip(network[::-1], inputs[::-1], strict=True):
