@@ -1,15 +1,11 @@
 """`pose-pipeline sql`: DuckDB over the study's tables."""
 
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pose_pipeline.cli.shared import HERE, StudyOption, counted, say
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _CLIPS_NAMED = 5
 _STATES = {"failed": "failed, so any tables it has are not current", "source_missing": "is without its source"}
@@ -28,11 +24,11 @@ def sql(
 ) -> None:
     """Query the study's tables."""
     from pose_pipeline.cli.results import print_as_csv, print_as_json, print_as_table
-    from pose_pipeline.query.answer import consistent_query
+    from pose_pipeline.query.answer import consistent_query, view_listing
 
     show = {Format.table: print_as_table, Format.csv: print_as_csv, Format.json: print_as_json}[format]
     if not query:
-        show(_views(study))
+        show(view_listing(study))
         return say('\nFor the columns of one: pose-pipeline sql "DESCRIBE track_metrics"')
     with consistent_query(study, query) as answer:
         show(answer.rows)
@@ -42,14 +38,3 @@ def sql(
         say(f"note: {plan.path} {_STATES.get(plan.state, f'is {plan.state}')}: {plan.reason}")
     if len(answer.doubtful) > _CLIPS_NAMED:
         say(f"note: {counted(len(answer.doubtful), 'clip')} in all are not complete; see the view clip_status")
-
-
-def _views(folder: Path) -> "pa.RecordBatchReader":
-    import pyarrow as pa
-
-    from pose_pipeline.query.catalogue import catalogue
-    from pose_pipeline.study.study import Study
-
-    entries = catalogue(Study(folder).sql)
-    listed = [{"name": each.name, "kind": each.kind, "holds": each.purpose.replace("`", "")} for each in entries]
-    return pa.Table.from_pylist(listed).to_reader()

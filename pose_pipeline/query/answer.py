@@ -12,6 +12,7 @@ import pyarrow as pa
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.lake.dependencies import words_in
+from pose_pipeline.query.catalogue import catalogue
 from pose_pipeline.query.connection import open_study
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
@@ -33,6 +34,12 @@ class Answer:
     doubtful: list[ClipPlan]
     """The clips that are not complete."""
     notes: list[str]
+
+
+def view_listing(folder: Path) -> pa.RecordBatchReader:
+    entries = catalogue(Study(folder).sql)
+    listed = [{"name": each.name, "kind": each.kind, "holds": each.purpose.replace("`", "")} for each in entries]
+    return pa.Table.from_pylist(listed).to_reader()
 
 
 @contextmanager

@@ -5,14 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import TYPE_CHECKING
 
+from pose_pipeline.formats.spreadsheet.sheet import Sheet
 from pose_pipeline.lake.table import CLIP, Column, Table
 from pose_pipeline.lake.views import View, values_view
 from pose_pipeline.study.recordings.metadata import MEANINGFUL, Metadata
-
-if TYPE_CHECKING:
-    from pose_pipeline.formats.spreadsheet.sheet import Sheet
 
 METADATA_ROWS = Table(
     "metadata_rows",
@@ -43,7 +40,7 @@ def metadata_view(metadata: Metadata, paths: Mapping[str, str]) -> View:
     return values_view(METADATA_ROWS.name, (CLIP, *METADATA_ROWS.columns, *(column for column, _ in typed)), rows)
 
 
-def _typed(sheet: "Sheet", name: str) -> tuple[Column, Sequence[object]]:
+def _typed(sheet: Sheet, name: str) -> tuple[Column, Sequence[object]]:
     cells = sheet.text(name)
     given = [cell for cell in cells if cell]
     title = "metadata_clip" if name == CLIP.name else name

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from duckdb import DuckDBPyConnection
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
@@ -15,9 +15,6 @@ from pose_pipeline.report import group_charts
 from pose_pipeline.study.cache.signatures import fingerprint
 from pose_pipeline.study.recordings.metadata import MEANINGFUL
 from pose_pipeline.study.settings.analysis import ELSEWHERE
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _MAX_LEVELS = 8
 _MAX_FACTORS = 3
@@ -63,7 +60,7 @@ class Comparison:
         return f"{plain}.svg" if plain.replace("-", " ") == words else f"{plain}-{fingerprint(words)[:6]}.svg"
 
 
-def factors(connection: "DuckDBPyConnection", asked: Sequence[str]) -> list[str]:
+def factors(connection: DuckDBPyConnection, asked: Sequence[str]) -> list[str]:
     """The columns of `metadata.csv` that were asked for; or else the first few that sort tracks into a few groups."""
     columns = [name for name in connection.sql("FROM metadata_rows").columns if name not in ("clip", "track")]
     if unknown := [name for name in asked if column_name(name) not in columns]:
@@ -77,7 +74,7 @@ def factors(connection: "DuckDBPyConnection", asked: Sequence[str]) -> list[str]
     return list(map(column_name, asked)) or [name for name in columns if name in grouping][:_MAX_FACTORS]
 
 
-def comparisons(connection: "DuckDBPyConnection", factor: str, clips: Sequence[str], unit: str) -> Iterator[Comparison]:
+def comparisons(connection: DuckDBPyConnection, factor: str, clips: Sequence[str], unit: str) -> Iterator[Comparison]:
     """A comparison of the levels of `factor` for each metric. `unit` is `mm` or `px`."""
     rows = connection.execute(
         """SELECT level, zone, metric, list(value ORDER BY clip, track), count(DISTINCT clip)

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from duckdb import DuckDBPyConnection
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
@@ -19,9 +21,6 @@ from pose_pipeline.report.scene import Scene
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
 from pose_pipeline.tables.tracking.doubtful_moments import REASONS
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _THREADS = min(cores(), 8)
 _BY_CLIP = {
@@ -86,7 +85,7 @@ def write_report(
     return [*(f"{plan.path} failed in {plan.reason}" for plan in failed), *problems.values()]
 
 
-def _by_clip(connection: "DuckDBPyConnection", query: str) -> dict[str, Any]:
+def _by_clip(connection: DuckDBPyConnection, query: str) -> dict[str, Any]:
     result, rows = connection.sql(query), defaultdict(list)
     for values in result.fetchall():
         row = dict(zip(result.columns, values, strict=True))

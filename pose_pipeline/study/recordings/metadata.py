@@ -4,13 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.spreadsheet.sheet import Sheet, read_sheet
 from pose_pipeline.study.recordings.lookup import PathLookup
-
-if TYPE_CHECKING:
-    from pose_pipeline.formats.spreadsheet.sheet import Sheet
 
 MEANINGFUL = ("fps", "px_per_mm", "count", "start_s", "end_s")
 
@@ -28,7 +25,7 @@ class RecordingMetadata:
 
 @dataclass(frozen=True)
 class Metadata:
-    sheet: "Sheet | None" = None
+    sheet: Sheet | None = None
     subjects: Sequence[tuple[str | None, str | None]] = ()
     """For each row of the sheet: its recording's path, or None if there is none such; and its track, if it has one."""
     recordings: Mapping[str, RecordingMetadata] = field(default_factory=dict)
@@ -40,7 +37,6 @@ class Metadata:
 
 def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
     """Match the file's rows to recordings. `aliases` maps each recording's path to other paths that also mean it."""
-    from pose_pipeline.formats.spreadsheet.sheet import read_sheet
 
     sheet = read_sheet(file, required=("path",))
     paths = list(_match_rows(sheet, aliases))
@@ -94,7 +90,7 @@ def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMe
     return known
 
 
-def _match_rows(sheet: "Sheet", aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
+def _match_rows(sheet: Sheet, aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
     lookup = PathLookup(aliases)
     for row, cell in enumerate(sheet.text("path")):
         try:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator, model_validator
 
 from pose_pipeline.study.settings.section import Section
@@ -19,7 +20,6 @@ class IngestionSettings(Section):
     @field_validator("schedule")
     @classmethod
     def _is_cron(cls, schedule: str) -> str:
-        from cronsim import CronSim, CronSimError
 
         try:
             CronSim(f"0 {schedule}", datetime.now())  # With the seconds given, only five more fields will do.

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import batched, libraries_limited_to
+from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.study.clip import Clip
@@ -68,7 +70,6 @@ def _imported(work: Work) -> Iterator[Columns]:
 
 
 def _detected(work: Work) -> Iterator[Columns]:
-    from pose_pipeline.detectors.protocol import detect_clip
     from pose_pipeline.formats.video import read_frames
 
     assert work.clip.video
@@ -89,7 +90,6 @@ def _detected(work: Work) -> Iterator[Columns]:
 
 
 def _keep_skeleton(work: Work, skeleton: Skeleton, points: Floats) -> None:
-    from pose_pipeline.algorithms.skeletons import complete_skeleton
 
     work.facts["skeleton"] = complete_skeleton(work.clip.settings.skeleton.apply(skeleton), points).to_json()
 

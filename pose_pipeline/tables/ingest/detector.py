@@ -1,16 +1,14 @@
 """The detector that a clip's settings ask for."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions, resolve_model
 from pose_pipeline.detectors.plugin import PluginDetector, source_file
+from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.study.clip import Clip
-
-if TYPE_CHECKING:
-    from pose_pipeline.detectors.protocol import Detector
 
 
 def detector_files(clip: Clip) -> list[Path]:
@@ -22,15 +20,13 @@ def detector_files(clip: Clip) -> list[Path]:
     return [resolve_model(settings.model, clip.study_folder)]
 
 
-def build_detector(clip: Clip, threads: int) -> "Detector":
+def build_detector(clip: Clip, threads: int) -> Detector:
     settings = clip.settings.detector
     if settings.python is not None:
         return PluginDetector(settings.python, clip.study_folder, {**(settings.arguments or {}), **_files_read(clip)})
     (model,) = detector_files(clip)
     options = DetectorOptions(settings.candidates, settings.esip, settings.enlarge, threads)
     if settings.onnx is None:
-        from pose_pipeline.detectors.loading import load_model
-
         return load_model(model, options)
 
     from pose_pipeline.detectors.onnx.detector import OnnxDetector
