@@ -144,4 +144,5 @@ class Candidates(ArrayTable):
         return np.arange(len(self)) - np.searchsorted(self.frame, self.frame)
 
     def _order(self) -> Ints:
-        return np.lexsort((-self.score, self.frame))
+        # Complex numbers sort by their real part first. Unlike `lexsort`, this is quick where frames are in order.
+        return np.stack([self.frame, -self.score], axis=1, dtype=float).view(complex)[:, 0].argsort(kind="stable")

@@ -78,13 +78,11 @@ def _whole_lines(path: Path) -> Iterator[Any]:
             yield source.read_buffer(min(file.tell(), source.size()) - start)
 
 
-def _to_numpy(array: Any) -> Any:
-    """`Array.to_numpy` would import pandas, which takes longer than reading most tables."""
-    return np.from_dlpack(array)
-
-
 class _ArrowSheet(Sheet):
-    """A sheet whose cells are in an Arrow batch. Its rows are read again only to report an error."""
+    """A sheet whose cells are in an Arrow batch. Its rows are read again only to report an error.
+
+    Arrays leave through DLPack, since `Array.to_numpy` imports pandas, which takes longer than reading most tables.
+    """
 
     def __init__(self, header: Header, batch: Any, rows_above: int, marks_in_file: Callable[[], str]) -> None:
         super().__init__(header, (), marks_in_file)
@@ -99,7 +97,7 @@ class _ArrowSheet(Sheet):
 
     def _floats(self, columns: Sequence[str | int]) -> Floats:
         chosen = self._batch.select([self._index(column) for column in columns])
-        return np.asarray(chosen.to_tensor(null_to_nan=True).to_numpy())
+        return np.asarray(chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy())  # This spares a transpose.
 
     def _row(self, row: int) -> Row:
         return row_at(self.header, self._rows_above + row)
@@ -109,12 +107,12 @@ class _ArrowSheet(Sheet):
 
     def _factorised(self, column: str | int) -> tuple[list[str], Ints]:
         encoded = self._batch[self._index(column)].dictionary_encode()
-        return [cell.strip() for cell in encoded.dictionary.to_pylist()], _to_numpy(encoded.indices)
+        return [cell.strip() for cell in encoded.dictionary.to_pylist()], np.from_dlpack(encoded.indices)
 
     def _parsed(self, column: str | int, whole: bool = False) -> Floats:
         cells = self._batch[self._index(column)]
         if cells.type == pa.float64():
             return self._floats([column])[:, 0]
         if pc.all(pc.ascii_is_decimal(cells)).as_py():
-            return _to_numpy(cells.cast(pa.float64()))
+            return np.from_dlpack(cells.cast(pa.float64()))
         return super()._parsed(column, whole)
