@@ -1,25 +1,18 @@
 """`pose-pipeline export`: the final poses, as files for other tools."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from pose_pipeline.cli.shared import HERE, ClipsArgument, StudyOption, counted, progress_bar, say
 
-
-class Format(StrEnum):
-    csv = "csv"
-    deeplabcut = "deeplabcut"
-    sleap = "sleap"
-    nwb = "nwb"
-    coco = "coco"
+Format = Literal["csv", "deeplabcut", "sleap", "nwb", "coco"]
 
 
 def export(
     clips: ClipsArgument = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False, help="csv is the plain CSV.")] = Format.csv,
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="csv is the plain CSV.")] = "csv",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Absent: exports/ in the study.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Also replace files changed by hand.")] = False,
     study: StudyOption = HERE,

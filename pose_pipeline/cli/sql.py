@@ -1,7 +1,6 @@
 """`pose-pipeline sql`: DuckDB over the study's tables."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,22 +10,16 @@ _CLIPS_NAMED = 5
 _STATES = {"failed": "failed, so any tables it has are not current", "source_missing": "is without its source"}
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
 def sql(
     query: Annotated[str | None, typer.Argument(help="A DuckDB query. Absent: list the views.")] = None,
-    format: Annotated[Format, typer.Option(help="How to print the result.")] = Format.table,
+    format: Annotated[Literal["table", "csv", "json"], typer.Option(help="How to print the result.")] = "table",
     study: StudyOption = HERE,
 ) -> None:
     """Query the study's tables."""
     from pose_pipeline.cli.results import print_as_csv, print_as_json, print_as_table
     from pose_pipeline.query.answer import consistent_query, view_listing
 
-    show = {Format.table: print_as_table, Format.csv: print_as_csv, Format.json: print_as_json}[format]
+    show = {"table": print_as_table, "csv": print_as_csv, "json": print_as_json}[format]
     if not query:
         show(view_listing(study))
         return say('\nFor the columns of one: pose-pipeline sql "DESCRIBE track_metrics"')

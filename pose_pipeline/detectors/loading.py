@@ -15,17 +15,19 @@ METHODS = {
 }
 """For each `train --method`, the module with `load(model: ModelFile, options) -> Detector`."""
 
-FOREIGN = {
-    ".onnx": "pose_pipeline.detectors.onnx.detector",
-    ".mat": "pose_pipeline.detectors.hog.released",
-}
-"""For each suffix of other tools' models, the module with `load(path: Path, options) -> Detector`."""
+FOREIGN = (".onnx", ".mat")
+"""The suffixes of other tools' models."""
 
 
 def load_model(model: Path, options: DetectorOptions | None = None) -> Detector:
     options = options or DetectorOptions()
-    if model.suffix.lower() in FOREIGN:
-        return import_module(FOREIGN[model.suffix.lower()]).load(model, options)
+    if model.suffix.lower() == ".onnx":
+        raise UserError(
+            f"{model}: an ONNX network needs its keypoints and normalisation, so it runs in a study whose pose.yaml "
+            "gives them under `detector.onnx`"
+        )
+    if model.suffix.lower() == ".mat":
+        return import_module("pose_pipeline.detectors.hog.released").load(model, options)
     stored = ModelFile.load(model)
     if stored.method not in METHODS:
         raise UserError(f"{model}: made by the method {stored.method!r}, which this version of pose-pipeline lacks")

@@ -1,7 +1,5 @@
 """Grouping a frame's poses by subject."""
 
-from typing import Protocol, runtime_checkable
-
 import numpy as np
 
 from pose_pipeline.algorithms.accuracy.keypoints import subject_size
@@ -33,16 +31,9 @@ def subject_leaders(points: Floats, radius_px: Floats, shared: float) -> Ints:
     return leader
 
 
-@runtime_checkable
-class SubjectDetector(Protocol):
-    """A detector that tells subjects apart itself."""
-
-    def subjects(self, image: Image) -> Candidates: ...
-
-
 def subjects_in(detector: Detector, image: Image) -> Candidates:
     """One pose for each subject in an image, best first."""
-    if isinstance(detector, SubjectDetector):
+    if hasattr(detector, "subjects"):  # It tells subjects apart itself.
         return detector.subjects(image)
     found = detector.detect(image)
     return found[np.unique(subject_leaders(found.points, SAME_PLACE * subject_size(found.points), shared=0.5))]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
@@ -94,25 +94,20 @@ def plan_study(
 ) -> list[ClipPlan]:
     """The plan of each clip, or of `keys`. With a `budget`, one whose files take too long to compare is `unchecked`."""
     plans, clips, dates = [], [*map(study.clip, study.paths if keys is None else keys)], DateHashes(stages, study.lake)
+    settled = study.memos.of("settled")
     with _without_cycle_collection():
         for done, clip in enumerate(clips):
             progress("Checking recordings", done, len(clips))
-            plans.append(_recalled_or_planned(stages, study, clip, dates.of(clip), budget or study.budget))
+            # The dates are hashed before planning, so a change in between leaves a verdict that is never recalled.
+            version = dates.of(clip)
+            if verdict := settled.get(clip.key, [version]):
+                plans.append(ClipPlan(clip.key, clip.path, *verdict))
+                continue
+            plans.append(plan := plan_clip(stages, study, clip, budget or study.budget))
+            if version and plan.is_recorded and plan.is_settled:
+                settled.put(clip.key, [version], [plan.state, plan.reason, plan.is_recorded, plan.fingerprint])
     study.memos.save()
     return plans
-
-
-def _recalled_or_planned(
-    stages: Stages, study: Study, clip: Clip, dates: str | None, budget: Budget | None
-) -> ClipPlan:
-    """`dates` is hashed before the plan is made, so a change in between leaves a verdict that is never recalled."""
-    settled = study.memos.of("settled")
-    if verdict := settled.get(clip.key, [dates]):
-        return ClipPlan(clip.key, clip.path, *verdict)
-    plan = plan_clip(stages, study, clip, budget)
-    if dates and plan.is_recorded and plan.is_settled:
-        settled.put(clip.key, [dates], [plan.state, plan.reason, plan.is_recorded, plan.fingerprint])
-    return plan
 
 
 def plan_clip(stages: Stages, study: Study, clip: Clip, budget: Budget | None = None) -> ClipPlan:
@@ -189,7 +184,7 @@ def _without_cycle_collection() -> Iterator[None]:
 def _kept(stored: Stamp, stage: Stage, clip: Clip) -> TablePlan:
     """Its reason names the settings that have changed since it was made."""
     then = stored.recipe.get("settings", {})
-    now = {name: _plain(value) for name, value in stage.settings(clip).items() if name in then}
+    now = {name: to_jsonable_python(value) for name, value in stage.settings(clip).items() if name in then}
     unapplied = _differences({name: then[name] for name in now}, now)
     return TablePlan(stage, stored.recipe, stored.fingerprint or "", "kept", ", ".join(unapplied) or None)
 
@@ -205,21 +200,10 @@ def _recipe(
         for table in (upstream[name] for name in stage.inputs):
             if table.state == "kept" and table.stage.binds_later_stages and (new := table.reason):
                 raise UserError(f"recordings/{clip.path}: it is gone, so its new {new} cannot be applied; put it back")
-        settings = {name: _plain(value) for name, value in stage.settings(clip).items()}
+        settings = to_jsonable_python(stage.settings(clip))  # This is the form that a stamp gives back.
         return recipe | {"settings": settings, "files": digests(study, clip, stage, budget)}
     except UserError as error:  # Such as a model that is not there. It fails this table alone, when its turn comes.
         return recipe | {"settings": {}, "files": {}, "problem": str(error)}
-
-
-def _plain(value: Any) -> Any:
-    """`value` as it will be when read back from a stamp."""
-    if value is None or isinstance(value, str | float | int):
-        return value
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _why_stale(stored: Stamp | None, recipe: Mapping[str, Any]) -> str:

@@ -12,7 +12,10 @@ from pose_pipeline.study.study import Study
 
 def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
     """For each of `clips` that has no tables yet, the key of an absent clip with the same content, if there is one."""
-    absent = _absent_by_content(study)
+    absent = defaultdict(list)
+    for key in study.absent:
+        if content := study.stamps.content(key):
+            absent[content].append(key)
     found = {}
     for clip in clips if absent else ():
         if clip.is_gone or study.stamps.content(clip.key):
@@ -80,11 +83,3 @@ def _replaces(stages: Stages, study: Study, twin: Clip, key: str) -> bool:
     )
     stamps = ((study.stamps.of(name, key), study.stamps.of(name, twin.key)) for name in with_path_left_out)
     return all(not old or not old.fingerprint or old == new for old, new in stamps)
-
-
-def _absent_by_content(study: Study) -> dict[tuple[str, ...], list[str]]:
-    absent = defaultdict(list)
-    for key in study.absent:
-        if content := study.stamps.content(key):
-            absent[content].append(key)
-    return absent

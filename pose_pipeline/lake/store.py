@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, BinaryIO
@@ -104,7 +104,6 @@ class StoredTable:
         self.stamp = Stamp(**stored)
         self._recent_group = lru_cache(maxsize=2)(partial(self._file.read_row_group, use_threads=False))
         self._reading = Lock()
-        self._spans: list[tuple[int, int]] | None = None
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -128,7 +127,7 @@ class StoredTable:
 
     def batches_between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Those rows a few megabytes at a time. The last two reads are kept, since windows overlap."""
-        for group, (first, last) in enumerate(self._frame_spans()):
+        for group, (first, last) in enumerate(self._frame_spans):
             if first < stop and last >= start:
                 with self._reading:
                     rows = self._recent_group(group, self._with_frame(columns))
@@ -137,12 +136,11 @@ class StoredTable:
     def _with_frame(self, columns: Sequence[str] | None) -> tuple[str, ...]:
         return tuple(dict.fromkeys(["frame", *(columns or self._file.schema_arrow.names)]))
 
+    @cached_property
     def _frame_spans(self) -> list[tuple[int, int]]:
-        if self._spans is None:
-            metadata, column = self._file.metadata, self._file.schema.names.index("frame")
-            statistics = (metadata.row_group(i).column(column).statistics for i in range(metadata.num_row_groups))
-            self._spans = [(each.min, each.max) for each in statistics]
-        return self._spans
+        metadata, column = self._file.metadata, self._file.schema.names.index("frame")
+        statistics = (metadata.row_group(i).column(column).statistics for i in range(metadata.num_row_groups))
+        return [(each.min, each.max) for each in statistics]
 
 
 def _frames_between(rows: pa.Table, start: int, stop: int) -> pa.Table:

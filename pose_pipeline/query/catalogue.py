@@ -37,7 +37,7 @@ class Entry:
 def catalogue(files: Mapping[str, View]) -> list[Entry]:
     """The stored tables in the pipeline's order; then the views of `files`, the settings views and the macros."""
     stored = [_of_table(table, "stored") for table in (*(stage.table for stage in STAGES.values()), UPDATES)]
-    settings = [_of_table(table, "settings") for table in (METADATA_ROWS, *(v.table for v in SETTINGS_VIEWS.values()))]
+    settings = [_of_table(table, "settings") for table in (METADATA_ROWS, *SETTINGS_VIEWS.values())]
     described = {name: _of_file(view) for name, view in sorted(files.items())}
     for entry in (*stored, *settings):
         if wrapper := described.pop(entry.name, None):

@@ -1,7 +1,5 @@
 """The pictures of one clip: where its subjects went, how fast, and what tracking did to the raw points."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -20,24 +18,11 @@ _TRACE_POINTS = 600
 _EXCERPT_FRAMES = 120
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    track: str
-    keypoint: str
-    chart: bytes
-
-
-@dataclass(frozen=True)
-class ClipPictures:
-    trajectories: str
-    occupancy: str
-    speeds: bytes
-    excerpt: Excerpt
-
-
-def clip_pictures(scene: Scene) -> ClipPictures:
+def clip_pictures(scene: Scene) -> dict[str, object]:
+    """The pictures, by the names that `pages/clip.html` gives them."""
     artist = _ClipArtist(scene)
-    return ClipPictures(artist.trajectories(), artist.occupancy(), artist.speeds(), artist.excerpt())
+    maps = {"trajectories": artist.trajectories(), "occupancy": artist.occupancy()}
+    return maps | {"speeds": artist.speeds(), "excerpt": artist.excerpt()}
 
 
 class _ClipArtist:
@@ -90,7 +75,7 @@ class _ClipArtist:
                 lines[track] = time_s / count, step_px / step_s / (scale or 1)
         return time_charts.traces(lines, f"speed ({'mm' if scale else 'px'}/s)")
 
-    def excerpt(self) -> Excerpt:
+    def excerpt(self) -> dict[str, object]:
         """The stretch, track and keypoint with the most repairs: the hardest test of the result."""
         scene = self._scene
         counts = scene.open("centres").read(["repaired", "filled"])
@@ -106,7 +91,7 @@ class _ClipArtist:
         shown = np.s_[: len(time_s), keypoint]
         raw = self._raw(start, final)
         chart = time_charts.raw_and_final(time_s, raw[shown], final[shown], marked[shown], track)
-        return Excerpt(scene.tracks[track], scene.keypoints[keypoint], chart)
+        return {"track": scene.tracks[track], "keypoint": scene.keypoints[keypoint], "chart": chart}
 
     def _final(self, start: int, track: int) -> tuple[Floats, Bools]:
         """(T, K, 2) points, and which of the (T, K) are repaired or filled."""

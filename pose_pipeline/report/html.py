@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -22,12 +21,6 @@ def jpeg_uri(picture: Image, quality: int = 80) -> str:
 
 
 def write_page(file: Path, template: str, **content: object) -> None:
-    with replacing(file) as partial:
-        _templates().get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
-
-
-@cache
-def _templates() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "pages"),
         autoescape=True,
@@ -36,7 +29,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     pages.filters.update(figure=_figure, percent=_percent, points=_points, svg=svg_uri)
-    return pages
+    with replacing(file) as partial:
+        pages.get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
 
 
 def _points(points: Iterable[Sequence[float]]) -> str:

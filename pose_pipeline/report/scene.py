@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pose_pipeline.core.arrays import Bools, Floats, Image, Ints
+from pose_pipeline.core.array_table import ArrayTable
+from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.store import Lake, StoredTable
 from pose_pipeline.study.clip import Clip
@@ -27,7 +28,7 @@ def first_picture(clip: Clip) -> Image:
 
 
 @dataclass(frozen=True)
-class Poses:
+class Poses(ArrayTable):
     frame: Ints
     track: Ints
     """(N,) indices into `Scene.tracks`."""
@@ -35,9 +36,6 @@ class Poses:
     """(N, K, 2), NaN where a keypoint is missing."""
     origins: Ints
     """(N, K) indices into `ORIGINS`; -1 where it is missing."""
-
-    def __getitem__(self, rows: slice | Ints | Bools) -> "Poses":
-        return Poses(self.frame[rows], self.track[rows], self.points[rows], self.origins[rows])
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class KeypointRows:
 class StoredPoses:
     """The reverse of `KeypointRows`: some `columns` of frames `start` up to `stop`, as arrays over N poses.
 
-    A frame's poses are told apart by `track`, as an index into the table's `track_names`, or else by `candidate`.
+    A frame's poses are told apart by `track`, as an index into the table's `track_names`, or else `by` a number.
     """
 
     def __init__(

@@ -11,43 +11,38 @@ from pose_pipeline.study.settings.analysis import quantity
 
 
 @dataclass(frozen=True)
-class SettingsView:
-    table: Table
-    rows: Callable[[Clip], Iterable[Sequence[object]]]
+class SettingsView(Table):
+    rows_of: Callable[[Clip], Iterable[Sequence[object]]]
     """One clip's rows, of JSON values. They are part of the fingerprint of each stored table that reads the view."""
 
     def of(self, clips: Iterable[Clip]) -> View:
         # Most clips have the same rows, and DuckDB is slow to read thousands, so each is listed once with its clips.
         keys: dict[tuple[object, ...], list[str]] = defaultdict(list)
         for clip in clips:
-            for row in self.rows(clip):
+            for row in self.rows_of(clip):
                 keys[tuple(tuple(cell) if isinstance(cell, list) else cell for cell in row)].append(clip.key)
         rows = ((" ".join(sharing), *row) for row, sharing in keys.items())
-        listed = values_view(self.table.name, (CLIP, *self.table.columns), rows).sql
-        return View(self.table.name, f"SELECT * REPLACE (unnest(string_split(clip, ' ')) AS clip) FROM ({listed})")
+        listed = values_view(self.name, (CLIP, *self.columns), rows).sql
+        return View(self.name, f"SELECT * REPLACE (unnest(string_split(clip, ' ')) AS clip) FROM ({listed})")
 
 
 _RECORDING_SETTINGS = SettingsView(
-    Table(
-        "recording_settings",
-        "A row per recording: the columns of `metadata.csv` that have a meaning. NULL where not given.",
-        (
-            Column("fps", "DOUBLE", "The true frame rate."),
-            Column("px_per_mm", "DOUBLE", "The image's scale."),
-            Column("count", "INTEGER", "The most subjects there are."),
-            Column("start_s", "DOUBLE", "Where the analysis starts."),
-            Column("end_s", "DOUBLE", "Where it ends."),
-        ),
+    "recording_settings",
+    "A row per recording: the columns of `metadata.csv` that have a meaning. NULL where not given.",
+    (
+        Column("fps", "DOUBLE", "The true frame rate."),
+        Column("px_per_mm", "DOUBLE", "The image's scale."),
+        Column("count", "INTEGER", "The most subjects there are."),
+        Column("start_s", "DOUBLE", "Where the analysis starts."),
+        Column("end_s", "DOUBLE", "Where it ends."),
     ),
     lambda clip: [tuple(vars(clip.metadata).values())],
 )
 
 _EXPECTED_COUNTS = SettingsView(
-    Table(
-        "expected_counts",
-        "A row per recording.",
-        (Column("count", "INTEGER", "Its `count` in `metadata.csv`, or else `tracking.count`; NULL if neither."),),
-    ),
+    "expected_counts",
+    "A row per recording.",
+    (Column("count", "INTEGER", "Its `count` in `metadata.csv`, or else `tracking.count`; NULL if neither."),),
     lambda clip: [(clip.metadata.count or clip.settings.tracking.count,)],
 )
 
@@ -59,7 +54,9 @@ _EVALUATION_COLUMNS = (
     Column("ellipse_failure", "DOUBLE", "An ellipse with a larger error is a failure."),
 )
 _EVALUATION_SETTINGS = SettingsView(
-    Table("evaluation_settings", "A row per recording: the thresholds under `evaluation:`.", _EVALUATION_COLUMNS),
+    "evaluation_settings",
+    "A row per recording: the thresholds under `evaluation:`.",
+    _EVALUATION_COLUMNS,
     lambda clip: [[getattr(clip.settings.evaluation, column.name) for column in _EVALUATION_COLUMNS]],
 )
 
@@ -74,25 +71,21 @@ def _zone_rows(clip: Clip) -> Iterator[Sequence[object]]:
 
 
 _ZONES = SettingsView(
-    Table(
-        "zones",
-        "A row per recording and zone of `pose.yaml`. `in_zone` tests a point against one.",
-        (
-            Column("zone", "VARCHAR", "The zone's name."),
-            Column("shape", "VARCHAR", "`rectangle`, `circle` or `polygon`."),
-            *(Column(f"{side}_px", "DOUBLE", "The box around it.") for side in ("left", "top", "right", "bottom")),
-            *(Column(f"corners_{axis}", "DOUBLE[]", "Its corners; none for a circle.") for axis in "xy"),
-        ),
+    "zones",
+    "A row per recording and zone of `pose.yaml`. `in_zone` tests a point against one.",
+    (
+        Column("zone", "VARCHAR", "The zone's name."),
+        Column("shape", "VARCHAR", "`rectangle`, `circle` or `polygon`."),
+        *(Column(f"{side}_px", "DOUBLE", "The box around it.") for side in ("left", "top", "right", "bottom")),
+        *(Column(f"corners_{axis}", "DOUBLE[]", "Its corners; none for a circle.") for axis in "xy"),
     ),
     _zone_rows,
 )
 
 _SCALES = SettingsView(
-    Table(
-        "scales",
-        "A row per recording: what turns its pixels into millimetres.",
-        (Column("px_per_mm", "DOUBLE", "From `metadata.csv`, or else from `pose.yaml`; NULL if from neither."),),
-    ),
+    "scales",
+    "A row per recording: what turns its pixels into millimetres.",
+    (Column("px_per_mm", "DOUBLE", "From `metadata.csv`, or else from `pose.yaml`; NULL if from neither."),),
     lambda clip: [(px_per_mm(clip),)],
 )
 
@@ -103,7 +96,7 @@ def _analysis_view(name: str, row: Callable[[Clip], Sequence[object]], **meaning
         Column(key, "VARCHAR" if key.endswith("unit") else "DOUBLE", text) for key, text in meanings.items()
     )
     description = f"A row per recording: the {name.replace('_', ' ')} under `analysis:`."
-    return SettingsView(Table(name, description, columns), lambda clip: [row(clip)])
+    return SettingsView(name, description, columns, lambda clip: [row(clip)])
 
 
 _ANALYSIS = (
@@ -132,6 +125,6 @@ _ANALYSIS = (
 )
 
 SETTINGS_VIEWS = {
-    view.table.name: view
+    view.name: view
     for view in (_RECORDING_SETTINGS, _EVALUATION_SETTINGS, _EXPECTED_COUNTS, _ZONES, _SCALES, *_ANALYSIS)
 }

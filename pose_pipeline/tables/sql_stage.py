@@ -39,14 +39,14 @@ def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = No
         return known[1:]
 
     def settings(clip: Clip) -> dict[str, Any]:
-        return {name: list(SETTINGS_VIEWS[name].rows(clip)) for name in definition(clip)[1]}
+        return {name: list(SETTINGS_VIEWS[name].rows_of(clip)) for name in definition(clip)[1]}
 
     def files(clip: Clip) -> dict[str, list[Path]]:
         return {f"sql/{view.name}.sql": [view.file] for view in definition(clip)[0] if view.file}
 
     def compute(work: Work) -> Iterator[pa.Table]:
         clip, (views, given) = work.clip, definition(work.clip)
-        if only_with and not any(SETTINGS_VIEWS[only_with].rows(clip)):
+        if only_with and not any(SETTINGS_VIEWS[only_with].rows_of(clip)):
             return
         import duckdb
 

@@ -29,14 +29,11 @@ _ABOVE_CLUTTER = 0.2
 
 
 def load(path: Path, options: DetectorOptions) -> PartDetector:
-    return PartDetector(read_released(path), options)
-
-
-def read_released(path: Path) -> HogModel:
     try:
-        return _convert(loadmat(path, simplify_cells=True, variable_names=["model"])["model"])
+        model = _convert(loadmat(path, simplify_cells=True, variable_names=["model"])["model"])
     except (MatReadError, NotImplementedError, OSError, LookupError, TypeError, ValueError, zlib.error) as error:
         raise UserError(f"{path}: not one of Yang and Ramanan's part models, or damaged ({error})") from error
+    return PartDetector(model, options)
 
 
 def _convert(model: dict[str, Any]) -> HogModel:

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
-from pathlib import Path
-from typing import NoReturn
 
 import cv2
 import numpy as np
@@ -16,7 +14,6 @@ import numpy as np
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.networks.heatmaps import (
@@ -33,13 +30,6 @@ FAINTEST_PEAK = 0.1
 HIDDEN = np.float32(np.log(FAINTEST_PEAK))
 """The score of a keypoint that is placed on no peak."""
 MOST_SUBJECTS = 50
-
-
-def load(path: Path, options: DetectorOptions) -> NoReturn:
-    raise UserError(
-        f"{path}: an ONNX network needs its keypoints and normalisation, so it runs in a study whose pose.yaml "
-        "gives them under `detector.onnx`"
-    )
 
 
 class OnnxDetector:

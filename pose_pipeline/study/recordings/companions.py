@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from pose_pipeline.study.recordings.lookup import folded
+
 _DEEPLABCUT = r"(?:DLC|DeepCut)[_a-z]"
 _NAME_ENDS = re.compile(rf"$|[._\- ]|{_DEEPLABCUT}", re.IGNORECASE)
 # `mouse_2.slp`, `mouse.5mg.slp`, `mouse (2).slp` and `mouse_bDLC_resnet50.h5` each name a video that is not `mouse`.
@@ -39,14 +41,14 @@ class Owners:
         self._by_start: dict[str, list[str]] = defaultdict(list)
         for name in recordings:
             for start in {name, name.rpartition(".")[0] or name}:
-                self._by_start[_fold(start)].append(name)
+                self._by_start[folded(start)].append(name)
 
     def of(self, file_name: str) -> tuple[list[str], str]:
         """The recordings with the longest name that the file starts with, and the rest of the file's name."""
         file_name = unicodedata.normalize("NFC", file_name)
         for end in reversed([boundary.start() for boundary in _NAME_ENDS.finditer(file_name)]):
             start, rest = file_name[:end], file_name[end:]
-            if (names := self._by_start.get(_fold(start))) and not _NAMES_ANOTHER.match(rest):
+            if (names := self._by_start.get(folded(start))) and not _NAMES_ANOTHER.match(rest):
                 same_case = [name for name in names if unicodedata.normalize("NFC", name).startswith(start)]
                 return same_case or names, rest
         return [], file_name
@@ -69,7 +71,3 @@ def distinct_results(pose_files: Iterable[Path]) -> list[Path]:
     for file in sorted(pose_files, key=preference):
         results.setdefault(_COPY_MARKS.sub("", file.stem), file)
     return sorted(results.values())
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -15,7 +15,7 @@ class PathLookup:
         self._by_path: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
         for path, others in aliases.items():
-            for alias in map(_fold, (path, *others)):
+            for alias in map(folded, (path, *others)):
                 for form in (alias, posixpath.splitext(alias)[0]):
                     self._by_path[form].add(path)
                     self._by_name[posixpath.basename(form)].add(path)
@@ -24,12 +24,13 @@ class PathLookup:
         """By exact path; or else, in any letter case, by path and then by file name, each also without extension."""
         if (typed := given.replace("\\", "/").removeprefix("./").rstrip("/")) in self._exact:
             return typed
-        inside = _fold(typed).rpartition("recordings/")[2]
-        found = self._by_path.get(_fold(typed)) or self._by_path.get(inside) or self._by_name.get(inside) or set()
+        inside = folded(typed).rpartition("recordings/")[2]
+        found = self._by_path.get(folded(typed)) or self._by_path.get(inside) or self._by_name.get(inside) or set()
         if len(found) > 1:
             raise UserError(f"{given!r} could be {' or '.join(sorted(found)[:3])}; give its whole path")
         return next(iter(found), None)
 
 
-def _fold(path: str) -> str:
+def folded(path: str) -> str:
+    """`path` in a form that ignores letter case and how accents are encoded."""
     return unicodedata.normalize("NFC", path).casefold()

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, ValidationInfo, field_validator
 
 from pose_pipeline.study.settings.section import Section
 from pose_pipeline.study.settings.shapes import Shape
@@ -51,14 +51,8 @@ class AnalysisSettings(Section):
     facing_deg: float = Field(45, gt=0, le=180, description="A subject faces what lies this near to straight ahead.")
     bin_s: PositiveFloat = Field(60, description="The length of a time bin.")
 
-    @field_validator("immobile_speed")
+    @field_validator("immobile_speed", "contact_distance")
     @classmethod
-    def _is_speed(cls, text: str) -> str:
-        quantity(text, "/s")
-        return text
-
-    @field_validator("contact_distance")
-    @classmethod
-    def _is_length(cls, text: str) -> str:
-        quantity(text)
+    def _has_unit(cls, text: str, info: ValidationInfo) -> str:
+        quantity(text, "/s" if info.field_name == "immobile_speed" else "")
         return text

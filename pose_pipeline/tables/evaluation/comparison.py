@@ -1,8 +1,9 @@
 """A clip's labels and final poses as arrays over the same keypoints, a window at a time, for the scoring stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,9 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.engine.stage import Work
 from pose_pipeline.lake.table import named, numbered
+from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.settings.evaluation import EvaluationSettings
+from pose_pipeline.tables.keypoint_rows import StoredPoses
 
 INPUTS = ("frames", "detections", "poses", "labels")
 _POINTS_PER_WINDOW = 2**15
@@ -86,9 +89,10 @@ class Comparison:
         """In order, those that have a label. Each also holds so many frames from before its `start`."""
         for start, stop in self._spans():
             first = max(start - frames_before, self._start)
-            if len(rows := self._labels.between(first, stop)):
-                truth, instance = self._truth(rows)
-                predicted = self._predicted(self._poses.between(first, stop), truth)
+            labels = StoredPoses(self._labels, first, stop, self._labelled, ["x", "y", "track"], by="instance")
+            if len(labels.frame):
+                truth, instance = self._truth(labels)
+                predicted = self._predicted(first, stop, truth)
                 yield Window(self.settings, start, truth, instance, predicted, self._tracks)
 
     def _spans(self) -> Iterator[tuple[int, int]]:
@@ -96,21 +100,26 @@ class Comparison:
         length = max(_POINTS_PER_WINDOW * (self._stop - self._start) // points, 1)
         return ((start, min(start + length, self._stop)) for start in range(self._start, self._stop, length))
 
-    def _truth(self, rows: pa.Table) -> tuple[Candidates, Ints]:
-        truth, instance = _gathered(rows, np.asarray(rows["instance"]), self._labelled, self._subjects)
+    def _truth(self, labels: StoredPoses) -> tuple[Candidates, Ints]:
+        """The labelled poses that have a keypoint to compare, and the `instance` of each."""
+        points = labels.points()
         if self._ellipse_ends:
-            points = points_of(ellipses_of(truth.points[:, columns_of("ellipse", self._ellipse_ends, self._labelled)]))
+            points = points_of(ellipses_of(points[:, columns_of("ellipse", self._ellipse_ends, self._labelled)]))
         else:
-            points = truth.points[:, [self._labelled.index(name) for name in self.keypoints]]
+            points = points[:, [self._labelled.index(name) for name in self.keypoints]]
         kept = np.isfinite(points).any(axis=(1, 2))
-        identity = 0 if self._is_lone else truth.identity[kept]
-        return Candidates.of(points[kept], frame=truth.frame[kept], identity=identity, score=1), instance[kept]
+        identity = 0 if self._is_lone else labels.each("track", self._subjects)[kept]
+        return Candidates.of(points[kept], frame=labels.frame[kept], identity=identity, score=1), labels.track[kept]
 
-    def _predicted(self, rows: pa.Table, truth: Candidates) -> Candidates:
-        rows = rows.filter(np.isin(rows["frame"], truth.frame))
-        found = _gathered(rows, numbered(rows["track"], self._tracks), self.keypoints, self._tracks)[0]
-        score = found.confidence.mean(axis=1, dtype=float)
-        predicted = Candidates.of(found.points, frame=found.frame, score=score, identity=found.identity)
+    def _predicted(self, start: int, stop: int, truth: Candidates) -> Candidates:
+        """The poses of the labelled frames. Those of equal score are in order of their track's name."""
+        poses = StoredPoses(self._poses, start, stop, self._skeleton.keypoints, ["x", "y", "confidence"])
+        identity = poses.each("track", self._tracks)
+        order = np.lexsort((identity, poses.frame))
+        rows = order[np.isin(poses.frame[order], truth.frame)]
+        cells = np.ix_(rows, [self._skeleton.keypoints.index(name) for name in self.keypoints])
+        score = np.nan_to_num(poses.spread("confidence", 0.0)[cells]).clip(0, 1).mean(axis=1)
+        predicted = Candidates.of(poses.points()[cells], frame=poses.frame[rows], score=score, identity=identity[rows])
         if self._skeleton.sides == "image":
             return _facing_labels(predicted, truth, self._skeleton, self.keypoints)
         return predicted
@@ -123,25 +132,16 @@ def compare(work: Work) -> Comparison | None:
     return Comparison(work) if any(((frame >= start) & (frame < stop)).any() for frame in frames) else None
 
 
+def settings_read(*names: str) -> Callable[[Clip], dict[str, Any]]:
+    """The `settings` of a scoring stage: those that every comparison reads, and its own `names`."""
+    read = {"overlap", "least_box_aspect", "ellipse", *names}
+    return lambda clip: {"evaluation": clip.settings.evaluation.model_dump(mode="json", include=read)}
+
+
 def columns_of(setting: str, names: Sequence[str], keypoints: Sequence[str]) -> list[int]:
     if unknown := [name for name in names if name not in keypoints]:
         raise UserError(f"pose.yaml: evaluation.{setting} names {unknown[0]!r}, not one of {', '.join(keypoints)}")
     return [keypoints.index(name) for name in names]
-
-
-def _gathered(rows: pa.Table, number: Ints, keypoints: Sequence[str], tracks: Sequence[str]) -> tuple[Candidates, Ints]:
-    """A pose for each frame and `number` that has one of `keypoints`, in that order, and each one's number."""
-    keypoint = numbered(rows["keypoint"], keypoints)
-    wanted = (keypoint >= 0) & np.isfinite(rows["x"])
-    rows, keypoint, number = rows.filter(wanted), keypoint[wanted], number[wanted]
-    frame = np.asarray(rows["frame"], np.int64)
-    _, first, pose = np.unique((frame << 32) + number, return_index=True, return_inverse=True)
-    points, confidence = np.full((len(first), len(keypoints), 2), np.nan), np.ones((len(first), len(keypoints)))
-    points[pose, keypoint] = np.column_stack([rows["x"], rows["y"]])
-    if "confidence" in rows.column_names:
-        confidence[pose, keypoint] = rows["confidence"].fill_null(0)
-    identity = numbered(rows["track"], tracks)[first]
-    return Candidates.of(points, frame=frame[first], confidence=confidence, identity=identity, score=1), number[first]
 
 
 def _facing_labels(

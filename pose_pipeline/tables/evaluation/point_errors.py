@@ -1,7 +1,6 @@
 """How far each labelled keypoint is from its estimate."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from pose_pipeline.algorithms.accuracy.pairs import UNMATCHED, Pairs, distances,
 from pose_pipeline.algorithms.accuracy.tracks import nearest_tracks, velocity_errors
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, named
-from pose_pipeline.study.clip import Clip
-from pose_pipeline.tables.evaluation.comparison import INPUTS, Window, compare
+from pose_pipeline.tables.evaluation.comparison import INPUTS, Window, compare, settings_read
 from pose_pipeline.tables.evaluation.labels import INSTANCE
 
 TABLE = Table(
@@ -63,9 +61,4 @@ def _rows(window: Window, keypoints: tuple[str, ...], own_tracks: OwnTracks | No
     }
 
 
-def _settings(clip: Clip) -> dict[str, Any]:
-    read = {"overlap", "least_box_aspect", "wrong_px", "ellipse"}
-    return {"evaluation": clip.settings.evaluation.model_dump(mode="json", include=read)}
-
-
-STAGE = Stage(TABLE, 1, compute, inputs=INPUTS, settings=_settings)
+STAGE = Stage(TABLE, 1, compute, inputs=INPUTS, settings=settings_read("wrong_px"))

@@ -12,8 +12,7 @@ from pose_pipeline.algorithms.body.ellipses import ELLIPSE, ellipses_of
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, Column, Columns, Table
-from pose_pipeline.study.clip import Clip
-from pose_pipeline.tables.evaluation.comparison import INPUTS, Comparison, Window, columns_of, compare
+from pose_pipeline.tables.evaluation.comparison import INPUTS, Comparison, Window, columns_of, compare, settings_read
 
 TABLE = Table(
     "pose_matches",
@@ -74,9 +73,5 @@ def _identities(scorer: IdentityScorer, window: Window) -> dict[str, Any]:
     return {"followed": scores.followed, "switched": scores.switched, "identified": scores.identified}
 
 
-def _settings(clip: Clip) -> dict[str, Any]:
-    read = {"overlap", "least_box_aspect", "identity_px", "identity_overlap", "eyes", "ellipse", "ellipse_spreads"}
-    return {"evaluation": clip.settings.evaluation.model_dump(mode="json", include=read)}
-
-
-STAGE = Stage(TABLE, 1, compute, inputs=INPUTS, settings=_settings)
+_SETTINGS = settings_read("identity_px", "identity_overlap", "eyes", "ellipse_spreads")
+STAGE = Stage(TABLE, 1, compute, inputs=INPUTS, settings=_SETTINGS)
