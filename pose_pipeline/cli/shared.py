@@ -45,7 +45,7 @@ def bars() -> "rich.progress.Progress":
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """One bar, which shows whatever it was last told. A total of 0 means that it is not known."""
+    """Show one bar with the latest progress report. A total of 0 means that it is not known."""
     with bars() as shown:
         task = shown.add_task("", total=None)
         yield lambda activity, done, total: shown.update(

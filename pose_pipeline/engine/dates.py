@@ -1,4 +1,4 @@
-"""A quick hash of all that a clip's plan depends on, from file dates alone. While it is the same, so is the plan."""
+"""A quick hash of a clip's settings and file timestamps. A cached plan is valid while this hash is unchanged."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -22,14 +22,14 @@ def files_read(stages: Stages, clip: Clip) -> set[Path]:
 
 
 class DateHashes:
-    """For one pass over a study. Clips with the same settings read the same model and SQL, which are looked at once."""
+    """Hashes clips in one pass over a study. A model or SQL file that clips share is checked only once."""
 
     def __init__(self, stages: Stages, lake: Lake) -> None:
         self._stages, self._lake = stages, lake
         self._shared: dict[int, str | None] = {}
 
     def of(self, clip: Clip) -> str | None:
-        """None if a file is so new that it could change again and keep its dates, or if they cannot be read."""
+        """Return the hash, or None if a file is unreadable or so new that its timestamps could miss a change."""
         own = [*filter(None, [clip.video]), *clip.companions]
         if (settings := id(clip.settings)) not in self._shared:
             stated = CODE, clip.settings.model_dump(mode="json")
@@ -42,6 +42,6 @@ class DateHashes:
 def _hashed(facts: object, files: list[Path]) -> str | None:
     try:
         signatures = {str(file): signature(file) for file in files}
-    except OSError:  # It fails its own clip, and no other.
+    except OSError:  # An unreadable file must fail only its own clip.
         return None
     return None if any(each and each.is_recent for each in signatures.values()) else fingerprint([facts, signatures])

@@ -31,14 +31,14 @@ class TablePlan:
     recipe: dict[str, Any]
     fingerprint: str
     state: Literal["fresh", "stale", "failed", "kept"]
-    """`kept` is whatever is stored, where the recording that it would be made from is gone."""
+    """A table is `kept` as it is stored when the recording that it is made from is gone."""
     reason: str | None = None
     is_transient: bool = False
     """Whether it failed for a cause that can pass with no change to its inputs, such as a full disk."""
 
     @property
     def is_current(self) -> bool:
-        """Whether the lake holds the best result that can be had."""
+        """Whether the stored table is fresh, or is kept because it cannot be computed again."""
         return self.state == "fresh" or (self.state == "kept" and bool(self.fingerprint))
 
     @property
@@ -57,7 +57,7 @@ class ClipPlan:
     fingerprint: str = ""
     """A hash of the fingerprints that its tables should have."""
     tables: Mapping[str, TablePlan] = field(default_factory=dict)
-    """`plan_study` may leave them out where there is nothing to do."""
+    """Each table's plan. `plan_study` may leave this empty for a clip that needs no work."""
 
     @property
     def is_settled(self) -> bool:
@@ -65,7 +65,7 @@ class ClipPlan:
         return self.state in ("complete", "source_missing")
 
     def findings(self) -> list[tuple[str, list[str], str | None]]:
-        """A state, its tables and its reason, for each group of tables that are alike."""
+        """Group the tables by state and reason, and return each group's state, table names and reason."""
         alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
         for name, table in self.tables.items():
             follows = table.state == "stale" and any(self.tables[each].needs_work for each in table.stage.inputs)
@@ -156,7 +156,7 @@ def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
 
 
 def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None) -> dict[str, list[str]]:
-    """The content of the files that `stage` reads, by role."""
+    """Hash the files that `stage` reads, and return their digests by role."""
     own = f"{study.folder}{os.sep}recordings"
     return {
         role: [(clip.memo if str(file).startswith(own) else study.memos.shared).digest(file, budget) for file in files]
@@ -171,7 +171,7 @@ def seconds_at_rest(stages: Stages, clip: Clip) -> float:
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Plans are many small dictionaries without cycles, and searching them for some is 40% of a large study's time."""
+    """Pause the garbage collector. Plans have no cycles, and looking for them takes 40% of a large study's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -182,7 +182,7 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 def _kept(stored: Stamp, stage: Stage, clip: Clip) -> TablePlan:
-    """Its reason names the settings that have changed since it was made."""
+    """Plan a table that cannot be computed again. Its reason names the settings that have changed since."""
     then = stored.recipe.get("settings", {})
     now = {name: to_jsonable_python(value) for name, value in stage.settings(clip).items() if name in then}
     unapplied = _differences({name: then[name] for name in now}, now)

@@ -28,7 +28,7 @@ def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
 
 
 def as_moved(keys: Iterable[str], moved: Mapping[str, str]) -> list[str]:
-    """`keys`, with the new one in place of each that is among the `moves`."""
+    """Replace the old key of each moved clip in `keys` with its new key."""
     new_keys = {old: new for new, old in moved.items()}
     return list(dict.fromkeys(new_keys.get(key, key) for key in keys))
 
@@ -38,14 +38,14 @@ def follow_moves(stages: Stages, study: Study, clips: Iterable[Clip]) -> None:
     for new, old in moves(study, clips).items():
         with study.lock(min(old, new)), study.lock(max(old, new)):
             if study.stamps.content(old) and not study.stamps.content(new):
-                for name in reversed(stages):  # The first table says which recording it is, so a cut-off move resumes.
+                for name in reversed(stages):  # The first table moves last, so an interrupted move can resume.
                     study.lake.move(name, old, new)
                 _remove(stages, study, old)
         study.forget(old)
 
 
 def drop_redundant(stages: Stages, study: Study) -> None:
-    """Remove the absent clips that hold nothing of their own, and would else be counted twice."""
+    """Remove the absent clips that are empty or that duplicate another clip, so that none is counted twice."""
     if not study.absent:
         return
     twins = defaultdict(list)
@@ -74,7 +74,7 @@ def _remove(stages: Stages, study: Study, key: str) -> None:
 
 
 def _replaces(stages: Stages, study: Study, twin: Clip, key: str) -> bool:
-    """Whether `twin` is the recording moved in two steps: copied after `key` was made, and with all the same tables."""
+    """Whether `twin` is a later copy of the absent clip `key`, and already has all the same tables."""
     made, copied = signature(study.lake.file(stages.first, key)), signature(twin.recording[0])
     if not (made and copied and copied.changed_ns > made.modified_ns):
         return False

@@ -15,16 +15,16 @@ from pose_pipeline.study.clip import Clip
 
 @dataclass(frozen=True)
 class Work:
-    """What a stage has at hand while it computes."""
+    """The clip, input tables and resources that a stage is given while it computes."""
 
     clip: Clip
     lake: Lake
     inputs: tuple[str, ...]
     threads: int = 1
-    """How many cores are this clip's to use."""
+    """The number of threads that this clip may use."""
     progress: Progress = silent
     shared: dict[str, Any] = field(default_factory=dict)
-    """What the stages of one update leave for each other, so that the same work is not done twice."""
+    """Intermediate results that the stages of one update share, such as the decoded frames' times."""
     previous: StoredTable | None = None
     """This stage's last result, if it came from the same version and files, so that only settings differ."""
     facts: dict[str, Any] = field(default_factory=dict)
@@ -48,15 +48,15 @@ class Stage:
     after: tuple[str, ...] = ()
     """Tables that must be made first, though it does not read them."""
     helped_by: tuple[str, ...] = ()
-    """Later tables whose making does most of its work. An update that makes both makes those first."""
+    """Later tables that do most of this stage's work as a by-product. An update computes those first."""
     settings: Callable[[Clip], Mapping[str, Any]] = lambda clip: {}
-    """The settings and metadata it reads, by the names that `status` gives as the reason: JSON values or sections."""
+    """Returns the settings and metadata that it reads, under the names that `status` shows when they change."""
     files: Callable[[Clip], Mapping[str, Sequence[Path]]] = lambda clip: {}
     """The files it reads, by role. Only their content counts, not their names."""
     needs_recording: bool = True
     """False if it reads nothing under `recordings/`. It then follows new settings after those are archived."""
     binds_later_stages: bool = False
-    """Whether the stages that read it would be wrong, and so must fail, if it cannot follow its own new settings."""
+    """Whether downstream stages must fail if its settings change after the recording is gone."""
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ class Stage:
 
 
 class Stages(dict[str, Stage]):
-    """By the name of their tables, each after those that it comes from. The first is made from the recording alone."""
+    """Stages by table name, in dependency order. The first is made from the recording alone."""
 
     def __init__(self, stages: Iterable[Stage]) -> None:
         for stage in stages:
@@ -81,7 +81,7 @@ class Stages(dict[str, Stage]):
         return next(iter(self))
 
     def with_upstream(self, tables: Collection[str]) -> list[Stage]:
-        """The stages of `tables` and of all that they come from, in order."""
+        """Return the stages of `tables` and of all their upstream tables, in dependency order."""
         needed = set(tables)
         for stage in reversed(self.values()):
             if stage.name in needed:

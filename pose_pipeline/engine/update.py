@@ -1,4 +1,4 @@
-"""Bringing one clip's tables up to date, such that they belong together at every moment."""
+"""Bringing one clip's tables up to date, while keeping them consistent with each other at every moment."""
 
 import errno
 import time
@@ -39,9 +39,9 @@ def update_clip(
     threads: int = 1,
     progress: Progress = silent,
 ) -> Iterator[Outcome]:
-    """Compute whichever of `tables` (by default all), and of those they come from, are not fresh.
+    """Compute the stale ones among `tables` (by default all) and their upstream tables.
 
-    A table that fails keeps its old file, and those that come from it are left out. The others go on.
+    A table that fails keeps its old file, and its downstream tables are skipped. The others are still computed.
     """
     clip = study.clip(key)
     follow_moves(stages, study, [clip])
@@ -160,7 +160,7 @@ def _compute(study: Study, planned: Mapping[str, TablePlan], table: TablePlan, w
 
 
 def _outdated_by(study: Study, key: str, tables: Iterable[str], new: TablePlan) -> list[str]:
-    """The stored tables that do not belong with `new`: made from its old self, or from its files as they were."""
+    """List the stored tables that `new` invalidates: those made from its old version or its old files."""
 
     def conflicts(recipe: Mapping[str, Any]) -> bool:
         return (

@@ -22,7 +22,7 @@ class Dependencies(NamedTuple):
 
 @cache
 def dependencies(sql: str) -> Dependencies:
-    """Those of a query, or of CREATE MACRO statements.
+    """Find the dependencies of a query, or of CREATE MACRO statements.
 
     In SQL that does not parse, every word counts. Its error is reported when the view is created.
     """
@@ -34,7 +34,7 @@ def dependencies(sql: str) -> Dependencies:
 
 
 def words_in(sql: str) -> set[str]:
-    """Every word that could name a view or macro, in statements of any kind. Text counts after an opening bracket."""
+    """List the words that could name a view or macro. A string literal counts only after an opening bracket."""
     tokens = pairwise(["", *(token.strip().lower() for token in _tokens(sql))])
     return {token.strip("\"'") for before, token in tokens if before == "(" or not token.startswith("'")}
 

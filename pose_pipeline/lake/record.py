@@ -23,7 +23,7 @@ class Record:
     state: str
     reason: str | None = None
     failures: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By table: the `fingerprint` that could not be made, the `message`, and whether the cause is `transient`."""
+    """Each failed table's `fingerprint` and error `message`, and whether the cause is `transient`."""
 
     @property
     def name(self) -> str:

@@ -19,7 +19,7 @@ from pose_pipeline.lake.store import Lake
 
 @dataclass(frozen=True)
 class LinkedLake(Lake):
-    """All snapshots share one folder for each clip, which stays: making and removing it would cost many links."""
+    """A snapshot's links. Snapshots share a lasting folder per clip, since folders cost far more than links."""
 
     name: str
 
@@ -57,7 +57,7 @@ class Snapshot:
                 Path(self._in_use.lock_file).unlink()
 
     def _link(self, clip: str) -> None:
-        """A clip's files belong together at every moment, so links made while none of them changed do too."""
+        """Link the clip's tables, and start again if one changed meanwhile, so that the links are consistent."""
         Path(f"{self._linked.root}/clip={clip}").mkdir(exist_ok=True)
         while True:
             before = self._identities([clip])

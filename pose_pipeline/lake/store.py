@@ -25,14 +25,14 @@ ROW_GROUP_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class Stamp:
-    """What a file says of itself. Being in the footer, it cannot part from the rows."""
+    """A file's provenance. It is stored in the Parquet footer, so it always matches the rows."""
 
     fingerprint: str | None = None
     """None marks the empty file that stands in for a result that was withdrawn."""
     recipe: dict[str, Any] = field(default_factory=dict)
-    """What the fingerprint is the hash of."""
+    """The version, inputs, settings and file digests that the fingerprint hashes."""
     facts: dict[str, Any] = field(default_factory=dict)
-    """What later stages need that is not a row, such as the skeleton."""
+    """Values other than rows that later stages need, such as the skeleton."""
     format: int = FORMAT_VERSION
 
 
@@ -44,7 +44,7 @@ class Lake:
         return Path(self.location(table, clip))
 
     def location(self, table: str, clip: str) -> str:
-        """The file as text. A large study's plan asks for thousands, and a `Path` costs more than a `stat`."""
+        """Return the file's path as a string. A plan needs thousands, and a `Path` costs more than a `stat`."""
         return f"{self.root}/{table}/clip={clip}/data.parquet"
 
     def identity(self, table: str, clip: str) -> tuple[int, int, int] | None:
@@ -126,7 +126,7 @@ class StoredTable:
         return pa.concat_tables(parts or [self._file.schema_arrow.empty_table().select(self._with_frame(columns))])
 
     def batches_between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """Those rows a few megabytes at a time. The last two reads are kept, since windows overlap."""
+        """Yield those frames' rows a row group at a time. The last two groups are cached, since windows overlap."""
         for group, (first, last) in enumerate(self._frame_spans):
             if first < stop and last >= start:
                 with self._reading:

@@ -32,7 +32,7 @@ ARROW_TYPES = {
 class Column:
     name: str
     type: str
-    """DuckDB's name for it; one of `ARROW_TYPES`."""
+    """The column's DuckDB type, which is one of `ARROW_TYPES`."""
     description: str
 
 

@@ -43,7 +43,7 @@ def identifier(name: str) -> str:
 
 
 def literal(value: object) -> str:
-    """`value` as SQL text, for a cast to give its type. Users' text stays text."""
+    """Quote `value` as a SQL string or list, which a cast then gives its type. User text is never run as SQL."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
     return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"

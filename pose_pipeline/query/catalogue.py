@@ -26,7 +26,7 @@ class Entry:
     """`stored`, `view`, `settings` or `macro`."""
     description: str
     columns: dict[str, str]
-    """The meaning of each column that has one of its own."""
+    """The description of each documented column, by name."""
 
     @property
     def purpose(self) -> str:

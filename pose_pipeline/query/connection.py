@@ -31,9 +31,9 @@ _HASHING_S = 1.0
 class Opened:
     connection: "DuckDBPyConnection"
     snapshot: Snapshot
-    """What the connection reads. It lasts as long as the connection does."""
+    """The snapshot of the lake that the connection reads. It is released with the connection."""
     doubtful: list[ClipPlan]
-    """The clips that are not complete in it."""
+    """The clips that are not complete in the snapshot."""
 
 
 def connect(study: Path | str = ".") -> "DuckDBPyConnection":
@@ -66,7 +66,7 @@ def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence
     tables, needed = _tables(study), _needed(study, wanted)
     stored = {view.name: tables[view.name] for view in needed if not view.file and view.name in tables}
     last_updates = {key: study.lake.identity(UPDATES.name, key) for key in keys}
-    # The survey comes before the snapshot, so that an update between the two has the last word in `clip_status`.
+    # Plan before the snapshot is taken, so that `clip_status` shows an update that ends between the two.
     surveyed_s, plans = time.time(), plan_study(STAGES, study, Budget(_HASHING_S), keys=keys)
     names = [table.name for table in stored.values()]
     snapshot = Snapshot(study.lake, names, keys, study.state_folder / "snapshots")
@@ -87,9 +87,9 @@ def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence
 
 
 def study_views(study: Study, wanted: Iterable[str] | None = None) -> list[View]:
-    """The `wanted` views over the live lake, with those they stand on, in the order to create them.
+    """Return the `wanted` views of the live lake and their dependencies, in the order to create them.
 
-    They hold no survey, which would soon be out of date: `clip_status` is as each clip's last update left it.
+    `clip_survey` is empty, as it would soon be stale. So `clip_status` shows how each clip's last update ended.
     """
     made = _generated(study)
     made |= {name: partial(table_view, study.lake, table, name=name) for name, table in _tables(study).items()}
@@ -112,13 +112,13 @@ def broken_sql_files(study: Study) -> list[str]:
 
 
 def _needed(study: Study, wanted: Iterable[str] | None) -> list[View]:
-    """In order, by default all. Those that no SQL file defines are blank: they take a while for a large study."""
+    """List the `wanted` views and their dependencies. Generated views are left blank, as they are slow to make."""
     views = study.sql | {name: View(name, "") for name in (*_tables(study), *_generated(study))}
     return in_order(views, views if wanted is None else wanted)
 
 
 def _tables(study: Study) -> dict[str, Table]:
-    """By the name of their view. A SQL file of a table's name that reads `stored_<name>` adds columns to it."""
+    """Map view names to stored tables. A SQL file named after a table can extend it by reading `stored_<name>`."""
     tables = {}
     for table in (*(stage.table for stage in STAGES.values()), UPDATES):
         wrapper, wrapped = study.sql.get(table.name), f"stored_{table.name}"
@@ -127,7 +127,7 @@ def _tables(study: Study) -> dict[str, Table]:
 
 
 def _generated(study: Study, plans: Sequence[ClipPlan] = (), as_of_s: float = 0) -> dict[str, Callable[[], View]]:
-    """How to make each view of settings, metadata and state. The survey has the `plans` that the lake does not."""
+    """Map each view of settings, metadata and state to its maker. `clip_survey` lists the unrecorded `plans`."""
     survey = ((plan.key, plan.path, plan.state, plan.reason, as_of_s) for plan in plans if not plan.is_recorded)
     clips = study.all_clips
     return {

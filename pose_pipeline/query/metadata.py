@@ -21,7 +21,7 @@ METADATA_ROWS = Table(
 )
 _DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y")
 _CODE = re.compile(r"[+-]?0\d|\d{16}|\d+[eE]\d")
-"""How a cell starts that would read as a number and is a name: 007, a chip's number, well 12E3."""
+"""Matches identifiers that would read as numbers, such as 007, a microchip's number or well 12E3."""
 
 
 def metadata_view(metadata: Metadata, paths: Mapping[str, str]) -> View:
@@ -52,11 +52,11 @@ def _typed(sheet: Sheet, name: str) -> tuple[Column, Sequence[object]]:
         return Column(title, "DOUBLE", ""), numbers
     if given and len(readings := {_dates(cells, form) for form in _DATE_FORMS} - {()}) == 1:
         return Column(title, "DATE", ""), readings.pop()
-    return Column(title, "VARCHAR", ""), cells  # Also dates like 01/02/2024, which could be either of two.
+    return Column(title, "VARCHAR", ""), cells  # This includes ambiguous dates, such as 01/02/2024.
 
 
 def _dates(cells: Sequence[str | None], form: str) -> tuple[date | None, ...]:
-    """Empty unless every cell is blank or has that form."""
+    """Parse the cells as dates of this `form`. The result is empty if any cell has another form."""
     try:
         return tuple(datetime.strptime(cell, form).date() if cell else None for cell in cells)
     except ValueError:

@@ -17,7 +17,7 @@ from pose_pipeline.study.settings.root import Settings
 class Clip:
     key: str
     path: str
-    """From `recordings/`, with forward slashes."""
+    """The path from `recordings/`, with forward slashes."""
     settings: Settings
     metadata: RecordingMetadata
     study_folder: Path
@@ -28,7 +28,7 @@ class Clip:
     sql: Mapping[str, View]
     """The study's SQL files, by lower-case name."""
     is_gone: bool = False
-    """Whether only its tables are left."""
+    """Whether the recording is gone and only its tables are left."""
 
     @cached_property
     def pose_files(self) -> list[Path]:
@@ -39,5 +39,5 @@ class Clip:
 
     @property
     def recording(self) -> list[Path]:
-        """The files that say which recording this is, and how long."""
+        """The files that identify the recording and give its length: the video, or else the pose files."""
         return [self.video] if self.video else self.pose_files

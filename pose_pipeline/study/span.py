@@ -18,7 +18,7 @@ _EARLY_FRAMES = 0.1
 
 
 def stated_fps(clip: Clip, has_clock: bool) -> float | None:
-    """The rate that sets the frames' times; None leaves that to the file's own clock."""
+    """Return the frame rate that the user gave, or None if the file's own timestamps apply."""
     return clip.metadata.fps or (None if has_clock else clip.settings.video.fps)
 
 
@@ -29,7 +29,7 @@ def place_in_span(clip: Clip, time_s: Floats | float, fps: float) -> Any:
 
 
 def placed_frames(clip: Clip) -> Iterator[tuple[int, "Frame"]]:
-    """The video's frames up to the end of the span, each with its place, read without the lake."""
+    """Decode the video up to `end_s`, and yield each frame with `BEFORE` or `INSIDE`."""
     from pose_pipeline.formats.video import read_frames
 
     assert clip.video
@@ -47,7 +47,7 @@ def placed_frames(clip: Clip) -> Iterator[tuple[int, "Frame"]]:
 
 
 def about_as_many_frames(clip: Clip, first: "Frame") -> int:
-    """How many frames the span holds if the file's header is right; 0 if it does not say."""
+    """Estimate the span's number of frames from the video's header; 0 if the header has no count."""
     if not (fps := stated_fps(clip, first.time_s is not None) or first.nominal_fps):
         return first.nominal_count
     start, end = (clip.metadata.start_s or 0) * fps, (clip.metadata.end_s or np.inf) * fps

@@ -28,7 +28,7 @@ class Study:
     """Settings, metadata and the list of recordings are read once, on first use. Open it again to see changes."""
 
     def __init__(self, folder: Path | str, budget: Budget | None = None) -> None:
-        """A caller that only hands out work gives a `budget`, and leaves the rest of the hashing to the workers."""
+        """A caller that only schedules work gives a hashing `budget`, and workers hash the remaining files."""
         self.folder = Path(folder).resolve()
         if not any((self.folder / name).exists() for name in ("pose.yaml", "recordings", "lake")):
             raise UserError(
@@ -120,7 +120,7 @@ class Study:
 
     @property
     def notes(self) -> list[str]:
-        """What looks like a mistake, but stops nothing."""
+        """Warnings about likely mistakes that do not stop a run."""
         inventory = self._inventory
         videoless = [
             f"recordings/{found.path} is the pose file of {inventory.left_behind[key]}: put it beside that video, "

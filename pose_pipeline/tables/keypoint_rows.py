@@ -24,7 +24,7 @@ class KeypointRows:
         return values[self.pose] if values.ndim == 1 else values[self.pose, self.keypoint]
 
     def columns(self, keypoints: Sequence[str], track_names: Sequence[str] = ()) -> dict[str, Any]:
-        """Those that all such tables have, and `track` for poses that have one."""
+        """Return the columns that all pose tables share, with `track` if the poses have tracks."""
         poses = self._poses
         return {
             "frame": self.of(poses.frame),

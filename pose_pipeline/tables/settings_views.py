@@ -91,7 +91,7 @@ _SCALES = SettingsView(
 
 
 def _analysis_view(name: str, row: Callable[[Clip], Sequence[object]], **meanings: str) -> SettingsView:
-    """Each kind of metric has its own, so that changing one threshold makes no other metric stale."""
+    """Define one kind of metric's settings view. Separate views keep a change from making other metrics stale."""
     columns = tuple(
         Column(key, "VARCHAR" if key.endswith("unit") else "DOUBLE", text) for key, text in meanings.items()
     )

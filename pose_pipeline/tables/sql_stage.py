@@ -69,9 +69,9 @@ def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = No
 
 
 def _within_memory(connection: "DuckDBPyConnection", query: str) -> pa.Table:
-    """Past its limit DuckDB sorts and joins on disk, so a long clip takes little more memory than a short one.
+    """Run `query` under a memory limit. DuckDB then spills to disk, so a long clip needs little more memory.
 
-    Some joins cannot make do with so little, and get more.
+    A query that runs out of memory is tried again with a higher limit.
     """
     import duckdb
 

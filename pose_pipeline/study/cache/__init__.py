@@ -1,1 +1,1 @@
-"""What is remembered of files, so that one that has not changed is not read again."""
+"""Caches that save reading a file again while it has not changed."""

@@ -1,4 +1,4 @@
-"""What was learned by reading files, kept until they change. It is only a cache: losing it costs time alone."""
+"""A cache of values read from files, valid until the files change. Deleting it only costs time."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -34,14 +34,14 @@ class Memo:
             return {}
 
     def recall(self, question: str, path: Path, answer: Callable[[Signature], Any], absent: Any, code: str = "") -> Any:
-        """`answer` for the file as it is now, or `absent` if it is not there. A change of `code` discards it."""
+        """Return the file's cached `answer`, or `absent` if the file is missing. New `code` invalidates it."""
         if (now := signature(path)) is None:
             return absent
         key = f"{question} {str(path).removeprefix(self._prefix)}"
         return self.keyed(key, (*now, code), lambda: answer(now), keep=not now.is_recent)
 
     def keyed(self, key: str, version: Sequence[object], answer: Callable[[], Any], keep: bool = True) -> Any:
-        """The `answer` that was given for this `version` of the thing called `key`, or else a new one."""
+        """Return the value cached for this `key` and `version`, or else call `answer` and cache its result."""
         if (value := self.get(key, version)) is None:
             value = answer()
             if keep:
@@ -81,16 +81,16 @@ class Memo:
 
 
 class Memos:
-    """A study's memos, each read when it is first asked something."""
+    """A study's memos. Each is loaded on first use."""
 
     def __init__(self, folder: Path, study_folder: Path) -> None:
         self._folder, self._study_folder = folder, study_folder
         self._by_name: dict[str, Memo] = {}
         self.shared = self.of("study")
-        """For the files that belong to no one clip."""
+        """The memo for files that belong to no single clip, such as models."""
 
     def of(self, name: str) -> Memo:
-        """A clip's memo, by its key; or the study's on some subject."""
+        """Return a clip's memo by its key, or a study-wide memo by its name."""
         if name not in self._by_name:
             self._by_name[name] = Memo(self._folder, name, self._study_folder)
         return self._by_name[name]

@@ -1,4 +1,4 @@
-"""Telling whether something has changed: quickly by a file's dates, or surely by its content."""
+"""Detecting changes to files: quickly by their size and timestamps, or reliably by hashing their content."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ class Signature(NamedTuple):
 
 
 def signature(path: Path) -> Signature | None:
-    """Of a file, or of a folder's files together; None if it is not there."""
+    """Return the signature of a file, or of all a folder's files; None if the path does not exist."""
     try:
         own = path.stat()
         parts = [file.stat() for file in _files_in(path)] if S_ISDIR(own.st_mode) else []

@@ -1,4 +1,4 @@
-"""What the stored tables say of themselves, without opening a file that has been read before."""
+"""The stamps of the stored tables, cached so that an unchanged Parquet file is opened only once."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ class Stamps:
         def read() -> Any:
             try:
                 stamp = self.lake.open(table, key).stamp
-            except (pa.ArrowInvalid, OSError):  # Damaged from outside, so it is made again.
+            except (pa.ArrowInvalid, OSError):  # A damaged file has no fingerprint, so it is computed again.
                 return None, {}
             return stamp.fingerprint, stamp.recipe
 

@@ -24,7 +24,7 @@ class Companions:
     labels: list[Path] = field(default_factory=list)
     corrections: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
-    """Pose files among them are known by their content."""
+    """All other files. The pose files among them are recognised by their content."""
 
     def __iter__(self) -> Iterator[Path]:
         return chain(self.labels, self.corrections, self.others)

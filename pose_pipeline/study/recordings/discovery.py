@@ -22,7 +22,7 @@ class Found:
     """None for pose files that have no video beside them."""
     companions: Companions
     aliases: tuple[str, ...] = ()
-    """For those: other paths by which metadata.csv may mean it, such as the missing video's."""
+    """Other paths by which metadata.csv may name a videoless recording, such as the missing video's."""
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Folder:
     others: list[str] = field(default_factory=list)
 
     def found(self, archived: Iterable[str], is_pose_file: Callable[[Path], bool]) -> Iterator[Found]:
-        """Its recordings. The `archived` videos, now gone, keep their files, which would else pass to another."""
+        """Yield the folder's recordings. `archived` videos keep their companions, so no other video gets them."""
         owners = Owners([*self.videos, *archived])
         companions: dict[str, Companions] = defaultdict(Companions)
         unowned: dict[str, Companions] = defaultdict(Companions)

@@ -1,4 +1,4 @@
-"""The recordings that are here, set against the clips that the lake remembers."""
+"""Matching the recordings on disk with the clips stored in the lake."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,11 +14,11 @@ from pose_pipeline.study.recordings.keys import clip_key
 
 class Inventory:
     found: dict[str, Found]
-    """What is under `recordings/`, by key, in order of path."""
+    """The recordings under `recordings/`, by key, in order of path."""
     without_video: dict[str, Record]
-    """The clips in the lake that have no video there."""
+    """The stored clips that have no video under `recordings/`."""
     notes: list[str]
-    """What could not be read."""
+    """A message for each folder or file that could not be read."""
 
     def __init__(self, root: Path, stamps: Stamps) -> None:
         self._stamps, self._memos = stamps, stamps.memos
@@ -28,7 +28,7 @@ class Inventory:
         stored = {key.rpartition("-")[2]: key for key in stamps.lake.clips(UPDATES.name)}
 
         def key_of(path: str) -> str:
-            """A clip keeps the key that it was first stored under, however the words before the hash were spelled."""
+            """Reuse the stored key with this path's hash, even if its readable part is spelled differently."""
             return stored.get(clip_key(path).rpartition("-")[2], clip_key(path))
 
         with_video = {key_of(folder.prefix + video) for folder in folders for video in folder.videos}
@@ -55,7 +55,7 @@ class Inventory:
             try:
                 digests = (self._memos.of(other).digest(video, budget) for other, video in namesakes[name])
                 return any((digest,) == self._stamps.content(key) for digest in digests)
-            except OverBudget:  # The namesake is then `unchecked`, and its run finds out.
+            except OverBudget:  # The video of the same name stays `unchecked` until a run hashes it.
                 return True
 
         gone = [record.path for key, record in self.without_video.items() if not has_moved(key, record.name)]
@@ -63,7 +63,7 @@ class Inventory:
 
     @cached_property
     def left_behind(self) -> dict[str, str]:
-        """Pose files whose video was renamed or archived without them, by key, and the path of the clip they are in."""
+        """Map each pose file whose video was renamed or archived, by key, to the clip that already holds it."""
         counted: dict[str, str] = {}
         for key in self._stamps.lake.clips("detections"):
             record, stamp = self._stamps.record(key), self._stamps.of("detections", key)

@@ -21,7 +21,7 @@ class PathLookup:
                     self._by_name[posixpath.basename(form)].add(path)
 
     def path_of(self, given: str) -> str | None:
-        """By exact path; or else, in any letter case, by path and then by file name, each also without extension."""
+        """Match the exact path first. Then match the path, then the file name, ignoring case and extension."""
         if (typed := given.replace("\\", "/").removeprefix("./").rstrip("/")) in self._exact:
             return typed
         inside = folded(typed).rpartition("recordings/")[2]

@@ -14,7 +14,7 @@ MEANINGFUL = ("fps", "px_per_mm", "count", "start_s", "end_s")
 
 @dataclass(frozen=True)
 class RecordingMetadata:
-    """The columns that have a meaning. None where the cell is blank."""
+    """The columns of `metadata.csv` that the pipeline itself uses. A blank cell is None."""
 
     fps: float | None = None
     px_per_mm: float | None = None
@@ -60,7 +60,7 @@ def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
 
 
 def metadata_doubts(metadata: Metadata, tracks_in: Callable[[str], Sequence[str]]) -> Iterator[str]:
-    """What would put an animal in the wrong group: a row for a track that is not there, or a value typed two ways."""
+    """Warn of rows that would put an animal in the wrong group: an unknown track, or a value typed two ways."""
     if not (sheet := metadata.sheet):
         return
     for row, (path, track) in enumerate(metadata.subjects):

@@ -34,7 +34,7 @@ class SettingsFile:
             given = {key: value for key, value in self._given.items() if key in Settings.model_fields}
             for pattern in patterns:
                 for key, value in self.study.recordings[pattern].items():
-                    # An outline is one value; merged key by key it would be two shapes.
+                    # The arena is replaced whole, since merging its keys would give two shapes.
                     merge = isinstance(value, dict) and isinstance(given.get(key), dict) and key != "arena"
                     given[key] = given[key] | value if merge else value
             self._by_patterns[patterns] = self._validate(Settings, given, f"recordings: {', '.join(patterns)}: ")

@@ -28,7 +28,7 @@ _POINTS_PER_WINDOW = 2**15
 
 @dataclass(frozen=True)
 class Window:
-    """Those of some consecutive frames that are labelled."""
+    """The labels and predictions of the labelled frames in a range of consecutive frames."""
 
     settings: EvaluationSettings
     start: int
@@ -86,7 +86,7 @@ class Comparison:
         self.has_identities = self._is_lone or not any_unnamed
 
     def windows(self, frames_before: int = 0) -> Iterator[Window]:
-        """In order, those that have a label. Each also holds so many frames from before its `start`."""
+        """Yield the windows that have a label. Each also holds `frames_before` frames before its `start`."""
         for start, stop in self._spans():
             first = max(start - frames_before, self._start)
             labels = StoredPoses(self._labels, first, stop, self._labelled, ["x", "y", "track"], by="instance")
@@ -126,7 +126,7 @@ class Comparison:
 
 
 def compare(work: Work) -> Comparison | None:
-    """None if the clip has no label to score."""
+    """Compare the clip's poses with its labels, or return None if no analysed frame is labelled."""
     start, stop = work.open("frames").facts["analysed"]
     frames = (np.asarray(batch["frame"]) for batch in work.open("labels").batches(["frame"]))
     return Comparison(work) if any(((frame >= start) & (frame < stop)).any() for frame in frames) else None

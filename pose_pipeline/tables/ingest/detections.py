@@ -48,7 +48,7 @@ def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `skeleton` as a tree, and the `track_names` and `landmarks` of the files."""
     settings = work.clip.settings.detector
     work.facts.update(track_names=[], landmarks=[])
-    with libraries_limited_to(work.threads) if settings.python else nullcontext():  # Ours have threads of their own.
+    with libraries_limited_to(work.threads) if settings.python else nullcontext():  # Built-ins set their own threads.
         yield from _detected(work) if settings.from_pixels else _imported(work)
 
 

@@ -77,5 +77,5 @@ STAGE = Stage(
     helped_by=("flow_fields",),
     settings=_settings,
     files=lambda clip: {"recording": clip.recording},
-    binds_later_stages=True,  # Metrics would else cover another span, or run at another speed, than is stated.
+    binds_later_stages=True,  # Otherwise metrics would use another span or frame rate than the stated one.
 )

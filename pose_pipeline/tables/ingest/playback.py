@@ -1,4 +1,4 @@
-"""A clip's video during one update. Decoding is costly, so the flow's pass also notes each frame's time."""
+"""Decoding a clip's video once per update: the pass that computes the flow also records each frame's time."""
 
 from collections import deque
 from collections.abc import Iterator

@@ -18,7 +18,7 @@ _LENGTH_SLACK = 0.005
 _MOST_OUTSIDE = 0.25
 _WINDOWS_COMPARED, _POSES_COMPARED = 32, 12
 _NEAR, _LEAST_SIZE_PX, _LEAST_AGREEMENT = 0.25, 40, 0.2
-"""Two files show one animal if its poses are this near, as a share of its size (at least 40 px), this often."""
+"""Two files show one animal if this share of its poses lie within `_NEAR` of its size, taken as 40 px or more."""
 
 
 def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = None) -> PoseFile:
@@ -54,7 +54,7 @@ def _merged(members: Sequence[PoseFile], track_names: Sequence[str]) -> Iterator
 
 
 def _networks(files: Sequence[PoseSeries]) -> list[int]:
-    """Each file's number in the ensemble. Files of different animals are parts of one result, not rival opinions."""
+    """Number the ensemble's networks. Files of different animals share a number, since they form one result."""
     numbers: list[int] = []
     for file in files:
         rivals = {number for number, earlier in zip(numbers, files, strict=False) if _share_animals(earlier, file)}
@@ -63,7 +63,7 @@ def _networks(files: Sequence[PoseSeries]) -> list[int]:
 
 
 def _share_animals(one: PoseSeries, other: PoseSeries) -> bool:
-    """Whether the poses of either often lie on a pose of the other, going by sure poses in frames that both have."""
+    """Whether the poses of one file often lie on those of the other, weighted by confidence, in shared frames."""
     windows = list(spans([one, other]))
     agreed, weight = np.zeros(2), np.zeros(2)
     for span in windows[:: len(windows) // _WINDOWS_COMPARED + 1]:

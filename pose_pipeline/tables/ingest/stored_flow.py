@@ -16,7 +16,7 @@ class StoredFlow:
         self._stored = stored
 
     def window(self, start: int, stop: int) -> FlowFields:
-        """Filled a few megabytes at a time, since a window of large frames is the largest thing that a run holds."""
+        """Read the fields a row group at a time, since a window of flow is the largest array that a run holds."""
         start, stop = max(start, 0), min(stop, self._stored.row_count)
         if start >= stop:
             return FlowFields.empty()

@@ -1,4 +1,4 @@
-"""Each pose as one body. Every metric takes the body's centre, and its steps, from here."""
+"""The centre, heading and length of the body in each pose. All metrics take positions and steps from here."""
 
 from collections.abc import Iterator, Sequence
 
