@@ -78,11 +78,13 @@ def _whole_lines(path: Path) -> Iterator[Any]:
             yield source.read_buffer(min(file.tell(), source.size()) - start)
 
 
-class _ArrowSheet(Sheet):
-    """A sheet whose cells are in an Arrow batch. Its rows are read again only to report an error.
+def _to_numpy(array: Any) -> Any:
+    """`Array.to_numpy` would import pandas, which takes longer than reading most tables."""
+    return np.from_dlpack(array)
 
-    Arrays leave through DLPack, since `Array.to_numpy` imports pandas, which takes longer than reading most tables.
-    """
+
+class _ArrowSheet(Sheet):
+    """A sheet whose cells are in an Arrow batch. Its rows are read again only to report an error."""
 
     def __init__(self, header: Header, batch: Any, rows_above: int, marks_in_file: Callable[[], str]) -> None:
         super().__init__(header, (), marks_in_file)
@@ -107,12 +109,12 @@ class _ArrowSheet(Sheet):
 
     def _factorised(self, column: str | int) -> tuple[list[str], Ints]:
         encoded = self._batch[self._index(column)].dictionary_encode()
-        return [cell.strip() for cell in encoded.dictionary.to_pylist()], np.from_dlpack(encoded.indices)
+        return [cell.strip() for cell in encoded.dictionary.to_pylist()], _to_numpy(encoded.indices)
 
     def _parsed(self, column: str | int, whole: bool = False) -> Floats:
         cells = self._batch[self._index(column)]
         if cells.type == pa.float64():
             return self._floats([column])[:, 0]
         if pc.all(pc.ascii_is_decimal(cells)).as_py():
-            return np.from_dlpack(cells.cast(pa.float64()))
+            return _to_numpy(cells.cast(pa.float64()))
         return super()._parsed(column, whole)

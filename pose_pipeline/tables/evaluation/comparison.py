@@ -117,7 +117,7 @@ class Comparison:
         identity = poses.each("track", self._tracks)
         order = np.lexsort((identity, poses.frame))
         rows = order[np.isin(poses.frame[order], truth.frame)]
-        cells = np.ix_(rows, [self._skeleton.keypoints.index(name) for name in self.keypoints])
+        cells = rows[:, None], np.array([self._skeleton.keypoints.index(name) for name in self.keypoints])
         score = np.nan_to_num(poses.spread("confidence", 0.0)[cells]).clip(0, 1).mean(axis=1)
         predicted = Candidates.of(poses.points()[cells], frame=poses.frame[rows], score=score, identity=identity[rows])
         if self._skeleton.sides == "image":
