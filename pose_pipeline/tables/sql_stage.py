@@ -39,14 +39,14 @@ def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = No
         return known[1:]
 
     def settings(clip: Clip) -> dict[str, Any]:
-        return {name: list(SETTINGS_VIEWS[name].rows(clip)) for name in definition(clip)[1]}
+        return {name: list(SETTINGS_VIEWS[name].rows_of(clip)) for name in definition(clip)[1]}
 
     def files(clip: Clip) -> dict[str, list[Path]]:
         return {f"sql/{view.name}.sql": [view.file] for view in definition(clip)[0] if view.file}
 
     def compute(work: Work) -> Iterator[pa.Table]:
         clip, (views, given) = work.clip, definition(work.clip)
-        if only_with and not any(SETTINGS_VIEWS[only_with].rows(clip)):
+        if only_with and not any(SETTINGS_VIEWS[only_with].rows_of(clip)):
             return
         import duckdb
 
@@ -69,9 +69,9 @@ def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = No
 
 
 def _within_memory(connection: "DuckDBPyConnection", query: str) -> pa.Table:
-    """Past its limit DuckDB sorts and joins on disk, so a long clip takes little more memory than a short one.
+    """Run `query` under a memory limit. DuckDB then spills to disk, so a long clip needs little more memory.
 
-    Some joins cannot make do with so little, and get more.
+    A query that runs out of memory is tried again with a higher limit.
     """
     import duckdb
 

@@ -99,7 +99,7 @@ class _ArrowSheet(Sheet):
 
     def _floats(self, columns: Sequence[str | int]) -> Floats:
         chosen = self._batch.select([self._index(column) for column in columns])
-        return np.asarray(chosen.to_tensor(null_to_nan=True).to_numpy())
+        return np.asarray(chosen.to_tensor(null_to_nan=True, row_major=False).to_numpy())  # This spares a transpose.
 
     def _row(self, row: int) -> Row:
         return row_at(self.header, self._rows_above + row)
