@@ -20,7 +20,7 @@ from pose_pipeline.lake.store import Stamp
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
-from pose_pipeline_tests.query.given import given_study
+from testbed.given import given_study
 
 ROWS, DISTINCT = 100_000_000, 4
 ZONES = {"centre": {"rectangle": [200, 120, 440, 360]}, "nest": {"polygon": [[0, 0], [200, 0], [0, 200]]}}

@@ -11,14 +11,15 @@ import cv2
 import numpy as np
 
 from benchmarks.common import DATA, OUT, print_table
-from benchmarks.tracking import cases, measures, peers, scenes
-from benchmarks.tracking.faults import injected
+from benchmarks.tracking import peers
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import distances, from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
 from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.formats.video import read_frames
+from testbed import cases, measures, scenes
+from testbed.faults import injected
 
 WITH_PEERS = "--alone" not in sys.argv
 OURS = "pose-pipeline"

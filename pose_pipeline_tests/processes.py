@@ -1,22 +1,13 @@
-"""Long-running programs for tests: starting them, waiting on them, and ending all that they started."""
+"""What tests need of long-running programs: starting them, asking them, waiting on them and ending them."""
 
 import json
-import os
-import signal
 import socket
-import subprocess
-import sys
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
 
-POSE_PIPELINE = (sys.executable, "-m", "pose_pipeline")
+from testbed.processes import POSE_PIPELINE, free_port, kill, running
 
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+__all__ = ["POSE_PIPELINE", "free_port", "graphql", "is_listening", "kill", "running", "wait_for"]
 
 
 def is_listening(port):
@@ -37,19 +28,3 @@ def wait_for(condition, patience_s=150, every_s=0.5):
             return value
         time.sleep(every_s)
     raise TimeoutError(f"gave up waiting at {condition.__code__.co_filename}:{condition.__code__.co_firstlineno}")
-
-
-def kill(process):
-    """`kill -9` it and its children."""
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-@contextmanager
-def running(*command, **options):
-    process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        kill(process)

@@ -10,7 +10,7 @@ from benchmarks.common import print_table
 from benchmarks.speed import inputs
 from benchmarks.speed.cost import command_cost, cost_of
 from benchmarks.speed.runs import SIZES, run
-from pose_pipeline_tests.processes import POSE_PIPELINE, free_port, running
+from testbed.processes import POSE_PIPELINE, free_port, running
 
 SUMMARY = "SELECT keypoint, avg(confidence), count(*) FROM poses GROUP BY ALL"
 SPEEDS = "SELECT keypoint, max(speed_px_s) FROM keypoint_kinematics GROUP BY ALL"

@@ -10,7 +10,6 @@ from scipy.ndimage import gaussian_filter1d
 from benchmarks.common import DATA, print_table, seconds
 from benchmarks.part_model import STILLS
 from benchmarks.speed.goals import Figure, amount, at_least, at_most
-from benchmarks.tracking import cases
 from benchmarks.tracking.peers import run_peer
 from pose_pipeline import Candidates, FlowFields, Skeleton
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
@@ -25,6 +24,7 @@ from pose_pipeline.core.threads import libraries_limited_to
 from pose_pipeline.detectors.hog import released
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.video import read_image
+from testbed import cases
 
 REPEATS = 5
 """The best counts, for us and for the peers."""

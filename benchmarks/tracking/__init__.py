@@ -1,1 +1,1 @@
-"""The cases, faults and peers behind `python -m benchmarks.tracks`."""
+"""The peers behind `python -m benchmarks.tracks`."""

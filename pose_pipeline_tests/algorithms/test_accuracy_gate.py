@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.tracking import cases, measures, scenes
-from benchmarks.tracking.faults import injected
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
 from pose_pipeline.algorithms.tracking import track_poses
+from testbed import cases, measures, scenes
+from testbed.faults import injected
 
 
 def subjects(poses):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.tracking import scenes
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import track_errors
@@ -16,6 +15,7 @@ from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
+from testbed import scenes
 
 BODY = Skeleton(("nose", "earL", "earR", "tail"))
 SHAPE = np.array([30, 15 - 10j, 15 + 10j, -30])

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import yaml
 
-from benchmarks import kinematics
 from docs.write_tables import PAGE, tables_page
 from pose_pipeline import connect
 from pose_pipeline.query.catalogue import catalogue
 from pose_pipeline.query.script import write_views_script
 from pose_pipeline.study.study import Study
-from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import command, rows
+from testbed import kinematics
+from testbed.given import given_study, walker
 
 TRACKS = {"x": walker(np.repeat([0, 30], 15)), "y": walker(np.full(30, 40))}
 ZONES = {"left": {"rectangle": [-5, 0, 20, 99]}}

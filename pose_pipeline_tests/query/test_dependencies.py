@@ -8,8 +8,8 @@ import pytest
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.study.sql_files import BUILT_IN, sql_views
-from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import command, rows
+from testbed.given import given_study, walker
 
 CLIPS = {"a.mp4": {"x": walker(np.repeat([30, 0], 15))}}
 ZONES = {"left": {"rectangle": [-5, 0, 20, 99]}}

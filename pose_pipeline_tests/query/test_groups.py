@@ -7,8 +7,8 @@ from pytest import approx
 
 from pose_pipeline import connect
 from pose_pipeline.study.study import Study
-from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import rows
+from testbed.given import given_study, walker
 
 
 def walk(distance):

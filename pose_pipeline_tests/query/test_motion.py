@@ -6,8 +6,8 @@ from pytest import approx
 
 from pose_pipeline import UserError, connect
 from pose_pipeline.tables.metrics import centres
-from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import rows
+from testbed.given import given_study, walker
 
 
 def test_a_straight_walk_with_a_gap(tmp_path):

@@ -6,8 +6,8 @@ from pytest import approx
 
 from pose_pipeline import UserError, connect
 from pose_pipeline.study.settings.shapes import Shape
-from pose_pipeline_tests.query.given import BODY, given_study, walker
 from pose_pipeline_tests.studies import rows
+from testbed.given import BODY, given_study, walker
 
 FIGURES = "zone, time_s, time_share, entries, latency_s, distance_px"
 

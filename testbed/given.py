@@ -2,13 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
+import yaml
 
 from pose_pipeline.engine.stage import Work
 from pose_pipeline.lake.record import Record
 from pose_pipeline.lake.store import Stamp
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
-from pose_pipeline_tests.studies import configure
 
 KEYPOINTS = ("nose", "back", "tail_base")
 BODY = np.array([(10.0, 0), (0, 0), (-10, 0)])
@@ -25,7 +25,7 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
     The keypoints form a chain. The metrics' stages run as they would after tracking.
     """
     (folder / "recordings").mkdir(parents=True, exist_ok=True)
-    configure(folder, **settings)
+    (folder / "pose.yaml").write_text(yaml.safe_dump(settings))
     if metadata:
         (folder / "metadata.csv").write_text(metadata, encoding="utf-8")
     for path in clips:
