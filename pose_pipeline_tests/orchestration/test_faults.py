@@ -1,18 +1,22 @@
 """`run`, through Dagster and its worker processes, when things go wrong."""
 
 import os
-import random
 import resource
 import shutil
+import signal
 import subprocess
-import time
 import wave
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
-from pose_pipeline_tests.processes import POSE_PIPELINE, kill, running
+from pose_pipeline.tables.stages import STAGES
+from pose_pipeline_tests.processes import POSE_PIPELINE, kill, running, wait_for
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update, written
 
 
@@ -84,33 +88,98 @@ def test_each_bad_input_fails_alone_with_its_cause_and_a_second_run_rewrites_not
     assert written(study) == before
 
 
-def test_kill_9_at_random_moments_leaves_whole_tables_that_belong_together(tmp_path):
-    """The recording keeps changing between two versions, so every kill lands in a change of all its tables."""
-    versions = []
-    for seed in range(2):
-        add_clip(tmp_path / str(seed), "a.mp4", seed, frames=25 + seed)
-        update(tmp_path / str(seed))
-        versions.append(contents(tmp_path / str(seed)))
-    study, rng, key = shutil.copytree(tmp_path / "0", tmp_path / "study"), random.Random(0), clip_key("a.mp4")
-    cut_short = 0
-    for attempt in range(1, 31):
-        shutil.copytree(tmp_path / str(attempt % 2) / "recordings", study / "recordings", dirs_exist_ok=True)
-        Study(study).lake.remove("checks", key)  # There is then work even if the last kill came before any change.
-        before, progress = written(study), rng.randrange(2 * len(versions[0]))
-        with running(*POSE_PIPELINE, "run", "--study", study, stderr=subprocess.DEVNULL) as process:
-            # Moments are drawn by files written, since most of a short run's time goes on starting up.
-            seen = set(before.items())
-            while process.poll() is None and len(seen) <= len(before) + progress * rng.random():
-                seen.update(written(study).items())
-                time.sleep(0.02)
+HOLD = """
+import pathlib, sys, threading
+
+replaced = 0
+
+def hold(event, arguments):
+    global replaced
+    if event == "os.rename" and pathlib.Path(arguments[1]).match("clip=*/data.parquet"):
+        replaced += pathlib.Path(arguments[1]).parts[-3] in {tables}
+        if replaced == {step}:
+            pathlib.Path(__file__).with_name("held").touch()
+            threading.Event().wait()
+
+sys.addaudithook(hold)
+"""
+
+
+@contextmanager
+def held_run(study, step, **options):
+    """A `run` whose worker stands still just before it puts its `step`th table file in place."""
+    with TemporaryDirectory() as hook:
+        Path(hook, "sitecustomize.py").write_text(HOLD.format(tables=list(STAGES), step=step))
+        path = os.pathsep.join(filter(None, [hook, os.environ.get("PYTHONPATH")]))
+        line = (*POSE_PIPELINE, "run", "--study", study)
+        with running(*line, env=os.environ | {"PYTHONPATH": path}, **options) as process:
+            wait_for(lambda: Path(hook, "held").exists() or process.poll() is not None, every_s=0.05)
+            assert process.poll() is None, f"the run ended before step {step}"
+            yield process
+    # The worker ends when it finds that its parent has, and that frees the clip's lock.
+    with Study(study).lock(clip_key("a.mp4")).acquire(timeout=150):
+        pass
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    """Two fresh studies of one clip, whose recordings differ so that every table does."""
+    folders = [tmp_path_factory.mktemp("version") for _ in range(2)]
+    for seed, folder in enumerate(folders):
+        add_clip(folder, "a.mp4", seed, frames=25 + seed)
+        update(folder)
+    return folders
+
+
+def record_again(study, version):
+    shutil.copytree(version / "recordings", study / "recordings", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("step", range(1, 2 * len(STAGES), 2))
+def test_kill_9_leaves_whole_tables_that_belong_together(versions, tmp_path, step):
+    """A new recording withdraws every table but one and then writes each, and these steps span all of that."""
+    old, new = map(contents, versions)
+    study = shutil.copytree(versions[0], tmp_path / "study")
+    record_again(study, versions[1])
+    with held_run(study, step) as process:
+        kill(process)
+    stored = contents(study)
+    assert stored.items() <= (old if step <= len(STAGES) else new).items()
+    assert len(stored) == (len(STAGES) - step + 1 if step <= len(STAGES) else step - len(STAGES))
+    assert states(study)["a.mp4"] == "incomplete" and leftovers(study)
+
+    put_back = shutil.copytree(study, tmp_path / "put back")
+    record_again(put_back, versions[0])
+    for folder, expected in ((study, new), (put_back, old)):
+        update(folder)
+        assert contents(folder) == expected and not leftovers(folder)
+
+
+def test_a_run_finishes_after_two_were_killed(versions, tmp_path):
+    study = shutil.copytree(versions[0], tmp_path / "study")
+    for version, step in ((versions[1], len(STAGES) + 5), (versions[0], 8)):
+        record_again(study, version)
+        with held_run(study, step) as process:
             kill(process)
-        stored = contents(study)
-        assert any(stored.items() <= version.items() for version in versions)
-        assert states(study)["a.mp4"] == ("complete" if stored == versions[attempt % 2] else "incomplete")
-        cut_short += stored not in versions
-    assert cut_short >= 15
+        assert contents(study).items() < contents(version).items()
     assert command("run", "--study", study).returncode == 0
-    assert contents(study) == versions[0] and not leftovers(study)
+    assert contents(study) == contents(versions[0]) and not leftovers(study)
+
+
+def test_ctrl_c_prints_one_line_and_the_next_run_finishes(versions, tmp_path):
+    study = shutil.copytree(versions[0], tmp_path / "study")
+    record_again(study, versions[1])
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores Ctrl-C.
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "preexec_fn": as_in_a_terminal}
+    with held_run(study, len(STAGES) + 5, **options) as process:
+        os.killpg(process.pid, signal.SIGINT)
+        printed, _ = process.communicate(timeout=150)
+    assert (process.returncode, printed) == (130, "Stopped. Tables that were finished are kept.\n")
+    finished = {place: time for place, time in written(study).items() if place in contents(study)}
+    assert len(finished) == 5 and states(study)["a.mp4"] == "incomplete"
+    assert command("run", "--study", study).returncode == 0
+    assert contents(study) == contents(versions[1]) and not leftovers(study)
+    assert finished.items() <= written(study).items()
 
 
 def test_two_runs_at_once_and_queries_meanwhile(study, tmp_path):
