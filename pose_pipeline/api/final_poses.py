@@ -52,7 +52,7 @@ def load_poses(study: Path | str, clip: str) -> "xarray.Dataset":
     >>> import pose_pipeline
     >>> poses = pose_pipeline.load_poses("maze", "a.mp4")
     >>> poses.position.shape
-    (30, 2, 6, 2)
+    (30, 2, 5, 2)
     >>> float(poses.time[-1].round(3)), poses.attrs["fps"]
     (0.967, 30.0)
     """

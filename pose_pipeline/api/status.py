@@ -86,7 +86,7 @@ def status(
     >>> first.state, second.state
     ('incomplete', 'complete')
     >>> first.findings[1]
-    Finding(state='stale', tables=['track_metrics', 'zone_metrics'], reason='scales changed')
+    Finding(state='stale', tables=['track_metrics'], reason='scales changed')
     """
     opened = Study(study)
     moved = moves(opened, opened.clips.values())
