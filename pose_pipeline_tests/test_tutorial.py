@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
@@ -17,6 +18,7 @@ def figures(table):
     return [float(number) for number in re.findall(r"(?<= )\d[\d.]*", table)]
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     as_shell = {

@@ -17,6 +17,7 @@ def subjects(poses):
     return len(np.unique(poses.identity))
 
 
+@pytest.mark.slow
 def test_courtship(data):
     case = cases.animals(data, "courtship")
     poses = case.poses().as_candidates()
@@ -25,6 +26,7 @@ def test_courtship(data):
     assert errors.velocity_px <= 0.62 and errors.wrong <= 0.005 and errors.mean_px <= 3.3
 
 
+@pytest.mark.slow
 def test_pair_clip(data):
     case = cases.animals(data, "pair-clip")
     errors = track_errors(case.poses().as_candidates(), case.truth)
@@ -32,6 +34,7 @@ def test_pair_clip(data):
     assert errors.wrong < 0.41, "the mean must not be bought by dropping points"
 
 
+@pytest.mark.slow
 def test_centered_pair(data):
     case = cases.animals(data, "centered-pair").anonymous()
     poses = case.poses().as_candidates()
@@ -39,17 +42,20 @@ def test_centered_pair(data):
     assert (subjects(poses), scores.switches) == (2, 0) and scores.idf1 >= 0.995
 
 
+@pytest.mark.slow
 def test_homecage(data):
     case = cases.animals(data, "homecage")
     poses = case.poses().as_candidates()
     assert (subjects(poses), len(measures.frames_named_rightly(poses, case.truth))) == (2, 10)
 
 
+@pytest.mark.slow
 def test_tud_campus(data):
     case = cases.tud_campus(data)
     assert identity_scores(case.poses().as_candidates(), case.truth, min_overlap=0.5).idf1 >= 0.72
 
 
+@pytest.mark.slow
 def test_injected_faults_are_undone(data):
     case = cases.reference(data, "courtship")
     clean, counts = cases.dense(case.truth), []
@@ -61,6 +67,7 @@ def test_injected_faults_are_undone(data):
     assert made_wrong > 500 and undone / made_wrong >= 0.95
 
 
+@pytest.mark.slow
 def test_a_clean_reference_is_not_harmed(data):
     case = cases.reference(data, "courtship")
     moved = measures.moves(case.poses().as_candidates(), case.truth)

@@ -16,6 +16,7 @@ from pose_pipeline_tests.studies import add_clip, command, configure, rows, upda
 CHECKOUT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run(
@@ -36,6 +37,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert "3 clips already fresh" in command("demo", "my demo", **outside).stderr
 
 
+@pytest.mark.slow
 def test_init_makes_a_study_that_runs_and_overwrites_nothing(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     study = tmp_path / "50% of [it's] #1?"
@@ -57,6 +59,7 @@ def test_status_says_what_is_stale_and_why(study):
     assert any("b.mp4" in line and "stale" in line and "trajectories: tracking.count changed" in line for line in lines)
 
 
+@pytest.mark.slow
 def test_other_commands_name_a_failed_clip_and_a_damaged_table(study):
     add_clip(study, "cut.mp4", seed=2)
     (study / "recordings/cut.mp4").write_bytes(b"")
@@ -67,6 +70,7 @@ def test_other_commands_name_a_failed_clip_and_a_damaged_table(study):
     assert "`pose-pipeline run` makes it again" in command("sql", "SELECT count(*) FROM poses", cwd=study).stderr
 
 
+@pytest.mark.slow
 def test_sql_prints_results_alone_on_standard_output(study):
     configure(study, tracking={"count": 1})
     query = "SELECT path, frame_count, NULL AS nothing FROM clips ORDER BY path"
@@ -100,6 +104,7 @@ def test_quick_commands_import_nothing_heavy(study, arguments):
     assert "typer" in names and not names & {"dagster", "numba", "scipy", "cv2", "av", "matplotlib", "sleap_io"}
 
 
+@pytest.mark.slow
 def test_a_real_videos_flow_takes_under_5_kb_a_frame(data, tmp_path):
     (tmp_path / "recordings").mkdir()
     shutil.copy(data / "animals" / "mouse-openfield" / "videos" / "m3v1mp4.mp4", tmp_path / "recordings")

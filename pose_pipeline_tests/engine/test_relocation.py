@@ -42,6 +42,7 @@ def test_a_recording_copied_and_only_later_deleted_is_counted_once(study):
     assert paths(study) == ["a.mp4", "sorted/b.mp4"]
 
 
+@pytest.mark.slow
 def test_an_unmounted_drive_removes_nothing_and_only_prune_does(study):
     original = contents(study)
     (study / "recordings").rename(study.parent / "unmounted")
@@ -76,6 +77,7 @@ def test_poses_that_arrive_before_their_video_are_counted_once(study):
     assert paths(study) == ["a.mp4", "c.mp4", "day 2/b.mp4"]
 
 
+@pytest.mark.slow
 def test_zones_drawn_after_a_recording_was_archived_apply_to_it(study):
     original = contents(study)
     shutil.rmtree(study / "recordings")

@@ -67,6 +67,7 @@ def test_a_change_is_seen(study, change):
         assert replace(plans[clip.key], tables={}) == replace(plan_clip(STAGES, opened, clip), tables={})
 
 
+@pytest.mark.slow
 def test_a_model_that_changes_or_takes_a_bundled_ones_name_is_seen(tmp_path):
     add_clip(tmp_path, "a.mp4", frames=3, predicted=False)
     configure(tmp_path, detector={"model": "demo-mice", "candidates": 2})

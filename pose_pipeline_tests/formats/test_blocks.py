@@ -155,6 +155,7 @@ def test_a_temporary_folder_that_cannot_be_written_is_named(tmp_path, monkeypatc
         read_poses(written(tmp_path, "frame,keypoint,x,y", "0,a,1,2", "1,a,1,2"))
 
 
+@pytest.mark.slow
 def test_memory_grows_far_less_than_the_file(tmp_path, monkeypatch):
     use_small_blocks(monkeypatch, 2**17)
 

@@ -52,6 +52,7 @@ def pandas_table(path):
     return pd.read_csv(path, header=list(range(levels)), index_col=list(range(index)))
 
 
+@pytest.mark.slow
 def test_slp(data):
     for path in found(data, "animals/*/*.slp", "formats/sleap/*.slp"):
         labels = sio.load_slp(str(path), open_videos=False)
@@ -69,6 +70,7 @@ def test_sleap_analysis_files(data):
     assert_holds(path, zip(rows.frame_idx, rows.track, rows.iloc[:, 3:].to_numpy().reshape(-1, 3, 3), strict=True))
 
 
+@pytest.mark.slow
 def test_deeplabcut_and_lightning_pose_predictions(data):
     for path in found(data, "formats/deeplabcut/predictions-*/*", "formats/lightning-pose/*rng*", "*/*/predictions/*"):
         table = pandas_table(path)

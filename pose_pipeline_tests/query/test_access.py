@@ -52,6 +52,7 @@ def test_plain_duckdb_opens_a_moved_study(tmp_path):
         assert connection.sql(query).fetchall() == expected != []
 
 
+@pytest.mark.slow
 def test_a_studys_own_views_are_listed_and_queried(tmp_path):
     study = given_study(tmp_path, {"a.mp4": TRACKS})
     (study / "sql").mkdir()
@@ -64,6 +65,7 @@ def test_a_studys_own_views_are_listed_and_queried(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "fps"), kinematics.CLIPS.items())
+@pytest.mark.slow
 def test_real_clips_match_movement(data, tmp_path, name, fps):
     found = {what: worst for what, _, worst in kinematics.differences(data / "animals" / name, fps, tmp_path)}
     assert len(found) >= 3 and all(worst < 0.01 for worst in found.values()), found

@@ -59,6 +59,7 @@ def test_a_macro_with_overloads_still_finds_its_views(tmp_path):
 
 
 @pytest.mark.parametrize("sql", ["SELEC entries FROM poses", "SELECT 'open", "CREATE MACRO entries("])
+@pytest.mark.slow
 def test_a_syntax_error_names_its_file_and_spares_the_other_views(tmp_path, sql):
     write_sql(tmp_path, entries=sql)
     study = given_study(tmp_path, CLIPS, zones=ZONES)
@@ -77,6 +78,7 @@ def test_built_in_files_have_distinct_names(tmp_path):
     assert len(sql_views(tmp_path)) == len(list(BUILT_IN.rglob("*.sql")))
 
 
+@pytest.mark.slow
 def test_status_parses_again_only_what_has_changed(tmp_path):
     def imports_duckdb():
         line = [sys.executable, "-X", "importtime", "-m", "pose_pipeline", "status", "--study", tmp_path]

@@ -45,6 +45,7 @@ def press(page, *names):
         page.get_by_role("button", name=name, exact=True).click()
 
 
+@pytest.mark.slow
 def test_what_is_drawn_becomes_settings(page, folder):
     open_page(page, folder)
     drag(page, (200, 180), (100, 60))
@@ -74,6 +75,7 @@ def test_what_is_drawn_becomes_settings(page, folder):
     assert second.zones["zone_1"].circle == approx((1500, 500, 300), abs=3)
 
 
+@pytest.mark.slow
 def test_it_starts_from_what_pose_yaml_has_and_loses_nothing(page, folder):
     stated = {
         "px_per_mm": 1.5,

@@ -29,6 +29,7 @@ def scene_of(folder):
     return Scene(study.all_clips[0], study.lake)
 
 
+@pytest.mark.slow
 def test_the_report_in_a_browser(study, page, tmp_path):
     (study / "metadata.csv").write_text(f"path,genotype\na.mp4,{MARKUP}\nb.mp4,wt\nlost.mp4,wt\n", encoding="utf-8")
     configure(study, zones=ZONES, px_per_mm=2, tracking={"count": 2})

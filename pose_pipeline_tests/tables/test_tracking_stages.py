@@ -63,6 +63,7 @@ def test_every_limb_can_be_traced_to_its_detection(study):
     assert limbs == traced > own == exact > 0
 
 
+@pytest.mark.slow
 def test_a_long_clip_keeps_its_names_and_frames_across_windows(tmp_path):
     write_poses(tmp_path, two_lanes(range(2200)))
     update(tmp_path)
@@ -71,6 +72,7 @@ def test_a_long_clip_keeps_its_names_and_frames_across_windows(tmp_path):
     assert rows(tmp_path, "FROM doubtful_moments") == []
 
 
+@pytest.mark.slow
 def test_windows_side_by_side_give_what_one_thread_does(tmp_path):
     add_clip(tmp_path, "a.mp4", frames=1100, size=(200, 160))
     update(tmp_path)

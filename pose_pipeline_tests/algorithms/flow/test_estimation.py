@@ -48,6 +48,7 @@ def test_sampling_is_bilinear_and_unknown_outside_the_window():
     assert np.isnan(flow.sample([4, 6, 5], np.array([[1, 1], [1, 1], [np.nan, 1]]))).all()
 
 
+@pytest.mark.slow
 def test_skipping_still_tiles_keeps_the_flow_at_the_mouse(data):
     folder = data / "animals" / "mouse-openfield"
     frames = [frame.grey() for frame in islice(read_frames(folder / "videos" / "m3v1mp4.mp4"), 400, 460)]

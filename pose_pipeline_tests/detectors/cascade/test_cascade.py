@@ -41,6 +41,7 @@ def mice(data):
     return read_labelled_set(data / "animals/mouse-openfield")
 
 
+@pytest.mark.slow
 def test_landmarks_of_unseen_faces_are_far_better_than_the_mean_shape(faces, face_model):
     detector, unseen = load_model(face_model), faces.images[-20:]
     unregressed = replace(detector, cascade=replace(detector.cascade, stages=[]))
@@ -52,10 +53,12 @@ def test_landmarks_of_unseen_faces_are_far_better_than_the_mean_shape(faces, fac
 
 
 @pytest.mark.parametrize("size", [(240, 320), (8, 8), (1, 500)])
+@pytest.mark.slow
 def test_an_empty_picture_has_no_pose(face_model, size):
     assert len(load_model(face_model).subjects(np.full((*size, 3), 128, np.uint8))) == 0
 
 
+@pytest.mark.slow
 def test_frames_on_two_threads_get_what_each_gets_alone(faces, face_model):
     detector = load_model(face_model, DetectorOptions(threads=2))
     images = [image.load() for image in faces.images[:4]]
@@ -66,6 +69,7 @@ def test_frames_on_two_threads_get_what_each_gets_alone(faces, face_model):
         np.testing.assert_allclose(found.points[:1], alone.points[:1], atol=1)
 
 
+@pytest.mark.slow
 def test_a_stills_results_are_merged_into_one_pose_a_face(faces, face_model):
     detector, image = load_model(face_model), faces.images[-1]
     merged, starts = detector.subjects(image.load()), detector.detect(image.load())
@@ -74,6 +78,7 @@ def test_a_stills_results_are_merged_into_one_pose_a_face(faces, face_model):
     assert inter_ocular_error(merged.points[:1], image.poses) < 0.1
 
 
+@pytest.mark.slow
 def test_options(faces, face_model):
     assert len(load_model(face_model, DetectorOptions(candidates=2)).detect(faces.images[0].load())) == 2
     with pytest.raises(UserError, match="esip has no effect on a cascade"):
@@ -82,6 +87,7 @@ def test_options(faces, face_model):
         load_model(face_model, DetectorOptions(enlarge=50)).detect(faces.images[0].load())
 
 
+@pytest.mark.slow
 def test_ellipses_know_head_from_tail_whichever_way_the_mouse_faces(mice, tmp_path):
     labelled = training.as_ellipses(mice, MOUSE_ENDS)
     detector = load_model(quickly_trained(labelled, 93, tmp_path / "mouse.model"))

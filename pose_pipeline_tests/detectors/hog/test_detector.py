@@ -27,6 +27,7 @@ def signer(data):
 
 
 @pytest.mark.parametrize("name", ["buffy", "parse"])
+@pytest.mark.slow
 def test_predict_agrees_with_the_authors_program(data, name):
     with (data / "models" / f"{name}_best_poses.csv").open() as file:
         theirs = [row for row in csv.DictReader(file) if row["keypoint"]]
@@ -53,6 +54,7 @@ def test_a_released_model_names_the_sides_of_the_image(buffy):
     assert skeleton.keypoints[skeleton.parents[skeleton.keypoints.index("left_wrist")]] == "left_elbow"
 
 
+@pytest.mark.slow
 def test_weights_tell_people_from_clutter(data, buffy, signer):
     person, *others = buffy.subjects(signer[0]).score
     assert person > 0.99 and sum(others) < 0.05
@@ -60,6 +62,7 @@ def test_weights_tell_people_from_clutter(data, buffy, signer):
     assert np.median([buffy.detect(read_image(path)).score[0] for path in empty_scenes]) < 0.05
 
 
+@pytest.mark.slow
 def test_each_of_two_people_gets_candidates(buffy, signer):
     blurred = cv2.GaussianBlur(signer[0], (0, 0), 3)
     found = buffy.detect(np.hstack([signer[0], blurred]))
@@ -77,6 +80,7 @@ def test_video_is_enlarged_for_people_smaller_than_the_template(buffy, signer):
     assert found.score[0] > 0.9 > buffy.detect(small).score[0]
 
 
+@pytest.mark.slow
 def test_esip_changes_every_frame_but_the_last(data, buffy, signer):
     refining = load_model(data / "models" / "BUFFY_model.mat", DetectorOptions(esip=True))
     still = FlowFields.from_pixels(np.zeros((2, 60, 80, 2)), cell_px=8)
@@ -129,6 +133,7 @@ def test_the_bundled_upper_body_model_names_the_subjects_sides(signer, tmp_path)
     assert path.stat().st_size < 2_000_000
 
 
+@pytest.mark.slow
 def test_threads_do_not_change_the_result(data, signer):
     still = FlowFields.from_pixels(np.zeros((2, 60, 80, 2)), cell_px=8)
     for esip in (False, True):

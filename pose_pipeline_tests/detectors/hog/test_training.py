@@ -46,6 +46,7 @@ def scores_of(features, filters, shape):
     return appearance + (shape[features.term] * features.value).sum(axis=1) + features.fixed
 
 
+@pytest.mark.slow
 def test_a_trained_model_finds_each_new_mouse_despite_gaps_in_the_labels(tmp_path):
     images = drawn(0, 12)
     images = with_poses(images[:4], hide(1, subjects=0)) + images[4:]
@@ -105,6 +106,7 @@ def test_the_svm_and_the_detector_give_a_pose_the_same_score():
     np.testing.assert_allclose(by_svm, found.score, atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_svm_reaches_the_optimum_that_a_general_solver_finds():
     rng, count, cost = np.random.default_rng(0), 8, 0.5
 

@@ -32,6 +32,7 @@ def plain_resnet(weights, image):
 
 
 @pytest.mark.parametrize("tint", [(1,), (1, 0.6, 0.3)])
+@pytest.mark.slow
 def test_the_8_bit_graph_gives_the_features_of_the_pretrained_network(tint):
     weights = fetch_weights(BACKBONE)
     grey = next(mice.render(np.random.default_rng(0), np.array([[(60, 50, 1.0)]]), (128, 96)))

@@ -47,6 +47,7 @@ def errors(found, truth):
     return np.linalg.norm(found.points - truth[:, None], axis=-1).mean(axis=2).min(axis=1)
 
 
+@pytest.mark.slow
 def test_training_ends_with_the_held_out_error_and_a_contact_sheet(trained):
     table = {line.split()[0]: line.split()[1:] for line in trained.printed.splitlines()[2:]}
     assert list(table) == [*mice.KEYPOINTS, "(all)"]
@@ -55,6 +56,7 @@ def test_training_ends_with_the_held_out_error_and_a_contact_sheet(trained):
     assert np.array(Image.open(f"{trained.path}.worst.png")).std() > 20
 
 
+@pytest.mark.slow
 def test_it_finds_each_subject_at_any_heading(trained):
     (image,), (truth,) = scene([(70, 60, 0.3), (200, 170, 2.5), (180, 140, -0.6)])
     found = trained.detector.subjects(image)
@@ -63,6 +65,7 @@ def test_it_finds_each_subject_at_any_heading(trained):
     assert (found.score > 0.7).all()
 
 
+@pytest.mark.slow
 def test_a_frame_without_a_subject_has_no_pose(trained):
     (floor,), _ = scene([OUTSIDE])
     noise = np.random.default_rng(0).integers(0, 256, floor.shape, np.uint8)
@@ -70,6 +73,7 @@ def test_a_frame_without_a_subject_has_no_pose(trained):
         assert len(trained.detector.detect(image)) == 0
 
 
+@pytest.mark.slow
 def test_a_keypoint_that_is_covered_or_out_of_the_frame_is_missing(trained):
     (covered, leaving), truth = scene([(160, 120, 0)], [(17, 120, 0)])
     cv2.circle(covered, truth[0, 0, 0].astype(int).tolist(), 11, (150,) * 3, -1)
@@ -79,6 +83,7 @@ def test_a_keypoint_that_is_covered_or_out_of_the_frame_is_missing(trained):
 
 
 @pytest.mark.parametrize("esip", [None, True])
+@pytest.mark.slow
 def test_a_subject_has_poses_from_the_frame_it_appears_in_to_the_one_it_leaves(trained, esip):
     there = [3 <= frame < 14 or frame >= 17 for frame in range(26)]
     images, truth = scene(*([(60 + 4 * t, 60, 0.1 * t), (220, 170, 2) if there[t] else OUTSIDE] for t in range(26)))
@@ -87,6 +92,7 @@ def test_a_subject_has_poses_from_the_frame_it_appears_in_to_the_one_it_leaves(t
         assert (errors(poses, true) < 2.5).tolist() == [True, visitor]
 
 
+@pytest.mark.slow
 def test_threads_do_not_change_a_videos_poses(trained):
     images, _ = scene(*([(60 + 4 * t, 60, 0.1 * t), (220, 170, 2)] for t in range(12)))
     alone, shared = (load_model(trained.path, DetectorOptions(threads=n)).detect_video(images, NO_FLOW) for n in (1, 3))
@@ -94,6 +100,7 @@ def test_threads_do_not_change_a_videos_poses(trained):
         assert len(one) >= 2 and np.array_equal(one.points, other.points, equal_nan=True)
 
 
+@pytest.mark.slow
 def test_enlarge_finds_the_subjects_of_a_smaller_video(trained):
     (image,), (truth,) = scene([(100, 100, 1)])
     small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -101,6 +108,7 @@ def test_enlarge_finds_the_subjects_of_a_smaller_video(trained):
     assert errors(found, (truth + 0.5) / 2 - 0.5) < 1.5
 
 
+@pytest.mark.slow
 def test_a_study_tracks_with_it(trained, tmp_path):
     truth = add_clip(tmp_path, "b.mp4", seed=2, predicted=False)
     configure(tmp_path, detector={"model": str(trained.path)})
@@ -111,6 +119,7 @@ def test_a_study_tracks_with_it(trained, tmp_path):
     assert apart.min(axis=1).max() < 2
 
 
+@pytest.mark.slow
 def test_pick_frames_takes_those_that_the_model_is_least_sure_of(trained, tmp_path):
     images, _ = scene(*([OUTSIDE if 10 <= frame < 14 else (60 + 5 * frame, 120, 0)] for frame in range(24)))
     (tmp_path / "recordings/walk").mkdir(parents=True)
@@ -124,6 +133,7 @@ def test_pick_frames_takes_those_that_the_model_is_least_sure_of(trained, tmp_pa
     assert [row["keypoint"] for row in csv.DictReader(printed.stdout.splitlines())] == list(mice.KEYPOINTS)
 
 
+@pytest.mark.slow
 def test_one_keypoint_in_images_of_mixed_size_and_colour_is_learned_the_same_every_time():
     rng = np.random.default_rng(0)
 
@@ -140,6 +150,7 @@ def test_one_keypoint_in_images_of_mixed_size_and_colour_is_learned_the_same_eve
     assert max(each.penalised_error_px for each in measure(detector, [spot(8), spot(9)])) < 3
 
 
+@pytest.mark.slow
 def test_an_upright_subject_keeps_its_sides_when_averaged_with_its_mirror_image():
     images, truth = scene(*([(60 + 17 * frame, 70 + 9 * frame, 0.03 * (frame - 6) - np.pi / 2)] for frame in range(12)))
     stills = [LabelledImage("", "", poses, image.copy) for image, poses in zip(images, truth, strict=True)]
@@ -149,6 +160,7 @@ def test_an_upright_subject_keeps_its_sides_when_averaged_with_its_mirror_image(
     assert max(each.penalised_error_px for each in measure(load(model, DetectorOptions()), stills[1::2])) < 1
 
 
+@pytest.mark.slow
 def test_accuracy_on_real_stills(data):
     labelled = read_labelled_set(data / "animals/mouse-openfield")
     skeleton = Skeleton(labelled.skeleton.keypoints, ((0, 1), (0, 2), (0, 3)), ((1, 2),))
