@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import sleap_io
@@ -13,7 +14,6 @@ from pytest import approx
 import pose_pipeline
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.engine.plan import plan_clip
-from pose_pipeline.formats.video import read_frames
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
@@ -97,10 +97,13 @@ def test_a_newer_tracker_redoes_the_present_clips_and_keeps_the_archived_one(old
 
 
 def test_the_model_detects_what_it_did():
-    frame = next(iter(read_frames(RELEASE / "study" / "recordings" / PIXELS)))
-    found = load_model(RELEASE / "study" / "models" / "mice.model").detect(frame.rgb())[:2]
-    # Processors convert colours and round in slightly different ways.
-    assert found.points == approx(np.array(EXPECTED["detected"]["points"]), abs=0.5)
+    """It is given the first frame's luma, which decodes exactly, since processors convert colours differently."""
+    with av.open(RELEASE / "study" / "recordings" / PIXELS) as video:
+        luma = next(video.decode()).to_ndarray()[:240]
+    found = load_model(RELEASE / "study" / "models" / "mice.model").detect(np.dstack([luma] * 3))[:2]
+    # The two best poses tie, so either can come first.
+    apart_px = np.abs(found.points[:, None] - EXPECTED["detected"]["points"]).max(axis=(2, 3))
+    assert min(apart_px.diagonal().max(), apart_px[::-1].diagonal().max()) < 0.5
     assert found.score == approx(EXPECTED["detected"]["score"], abs=0.02)
 
 
