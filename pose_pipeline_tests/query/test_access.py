@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import yaml
 
-from benchmarks import kinematics
 from docs.write_tables import PAGE, tables_page
 from pose_pipeline import connect
 from pose_pipeline.query.catalogue import catalogue
 from pose_pipeline.query.script import write_views_script
 from pose_pipeline.study.study import Study
-from pose_pipeline_tests.query.given import given_study, walker
 from pose_pipeline_tests.studies import command, rows
+from testbed import kinematics
+from testbed.given import given_study, walker
 
 TRACKS = {"x": walker(np.repeat([0, 30], 15)), "y": walker(np.full(30, 40))}
 ZONES = {"left": {"rectangle": [-5, 0, 20, 99]}}
@@ -52,6 +52,7 @@ def test_plain_duckdb_opens_a_moved_study(tmp_path):
         assert connection.sql(query).fetchall() == expected != []
 
 
+@pytest.mark.slow
 def test_a_studys_own_views_are_listed_and_queried(tmp_path):
     study = given_study(tmp_path, {"a.mp4": TRACKS})
     (study / "sql").mkdir()
@@ -64,6 +65,7 @@ def test_a_studys_own_views_are_listed_and_queried(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "fps"), kinematics.CLIPS.items())
+@pytest.mark.slow
 def test_real_clips_match_movement(data, tmp_path, name, fps):
     found = {what: worst for what, _, worst in kinematics.differences(data / "animals" / name, fps, tmp_path)}
     assert len(found) >= 3 and all(worst < 0.01 for worst in found.values()), found
