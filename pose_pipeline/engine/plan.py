@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
@@ -31,14 +31,14 @@ class TablePlan:
     recipe: dict[str, Any]
     fingerprint: str
     state: Literal["fresh", "stale", "failed", "kept"]
-    """`kept` is whatever is stored, where the recording that it would be made from is gone."""
+    """A table is `kept` as it is stored when the recording that it is made from is gone."""
     reason: str | None = None
     is_transient: bool = False
     """Whether it failed for a cause that can pass with no change to its inputs, such as a full disk."""
 
     @property
     def is_current(self) -> bool:
-        """Whether the lake holds the best result that can be had."""
+        """Whether the stored table is fresh, or is kept because it cannot be computed again."""
         return self.state == "fresh" or (self.state == "kept" and bool(self.fingerprint))
 
     @property
@@ -57,7 +57,7 @@ class ClipPlan:
     fingerprint: str = ""
     """A hash of the fingerprints that its tables should have."""
     tables: Mapping[str, TablePlan] = field(default_factory=dict)
-    """`plan_study` may leave them out where there is nothing to do."""
+    """Each table's plan. `plan_study` may leave this empty for a clip that needs no work."""
 
     @property
     def is_settled(self) -> bool:
@@ -65,7 +65,7 @@ class ClipPlan:
         return self.state in ("complete", "source_missing")
 
     def findings(self) -> list[tuple[str, list[str], str | None]]:
-        """A state, its tables and its reason, for each group of tables that are alike."""
+        """Group the tables by state and reason, and return each group's state, table names and reason."""
         alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
         for name, table in self.tables.items():
             follows = table.state == "stale" and any(self.tables[each].needs_work for each in table.stage.inputs)
@@ -94,25 +94,20 @@ def plan_study(
 ) -> list[ClipPlan]:
     """The plan of each clip, or of `keys`. With a `budget`, one whose files take too long to compare is `unchecked`."""
     plans, clips, dates = [], [*map(study.clip, study.paths if keys is None else keys)], DateHashes(stages, study.lake)
+    settled = study.memos.of("settled")
     with _without_cycle_collection():
         for done, clip in enumerate(clips):
             progress("Checking recordings", done, len(clips))
-            plans.append(_recalled_or_planned(stages, study, clip, dates.of(clip), budget or study.budget))
+            # The dates are hashed before planning, so a change in between leaves a verdict that is never recalled.
+            version = dates.of(clip)
+            if verdict := settled.get(clip.key, [version]):
+                plans.append(ClipPlan(clip.key, clip.path, *verdict))
+                continue
+            plans.append(plan := plan_clip(stages, study, clip, budget or study.budget))
+            if version and plan.is_recorded and plan.is_settled:
+                settled.put(clip.key, [version], [plan.state, plan.reason, plan.is_recorded, plan.fingerprint])
     study.memos.save()
     return plans
-
-
-def _recalled_or_planned(
-    stages: Stages, study: Study, clip: Clip, dates: str | None, budget: Budget | None
-) -> ClipPlan:
-    """`dates` is hashed before the plan is made, so a change in between leaves a verdict that is never recalled."""
-    settled = study.memos.of("settled")
-    if verdict := settled.get(clip.key, [dates]):
-        return ClipPlan(clip.key, clip.path, *verdict)
-    plan = plan_clip(stages, study, clip, budget)
-    if dates and plan.is_recorded and plan.is_settled:
-        settled.put(clip.key, [dates], [plan.state, plan.reason, plan.is_recorded, plan.fingerprint])
-    return plan
 
 
 def plan_clip(stages: Stages, study: Study, clip: Clip, budget: Budget | None = None) -> ClipPlan:
@@ -161,7 +156,7 @@ def summary(tables: Mapping[str, TablePlan]) -> tuple[ClipState, str | None]:
 
 
 def digests(study: Study, clip: Clip, stage: Stage, budget: Budget | None = None) -> dict[str, list[str]]:
-    """The content of the files that `stage` reads, by role."""
+    """Hash the files that `stage` reads, and return their digests by role."""
     own = f"{study.folder}{os.sep}recordings"
     return {
         role: [(clip.memo if str(file).startswith(own) else study.memos.shared).digest(file, budget) for file in files]
@@ -176,7 +171,7 @@ def seconds_at_rest(stages: Stages, clip: Clip) -> float:
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Plans are many small dictionaries without cycles, and searching them for some is 40% of a large study's time."""
+    """Pause the garbage collector. Plans have no cycles, and looking for them takes 40% of a large study's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -187,9 +182,9 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 def _kept(stored: Stamp, stage: Stage, clip: Clip) -> TablePlan:
-    """Its reason names the settings that have changed since it was made."""
+    """Plan a table that cannot be computed again. Its reason names the settings that have changed since."""
     then = stored.recipe.get("settings", {})
-    now = {name: _plain(value) for name, value in stage.settings(clip).items() if name in then}
+    now = {name: to_jsonable_python(value) for name, value in stage.settings(clip).items() if name in then}
     unapplied = _differences({name: then[name] for name in now}, now)
     return TablePlan(stage, stored.recipe, stored.fingerprint or "", "kept", ", ".join(unapplied) or None)
 
@@ -205,21 +200,10 @@ def _recipe(
         for table in (upstream[name] for name in stage.inputs):
             if table.state == "kept" and table.stage.binds_later_stages and (new := table.reason):
                 raise UserError(f"recordings/{clip.path}: it is gone, so its new {new} cannot be applied; put it back")
-        settings = {name: _plain(value) for name, value in stage.settings(clip).items()}
+        settings = to_jsonable_python(stage.settings(clip))  # This is the form that a stamp gives back.
         return recipe | {"settings": settings, "files": digests(study, clip, stage, budget)}
     except UserError as error:  # Such as a model that is not there. It fails this table alone, when its turn comes.
         return recipe | {"settings": {}, "files": {}, "problem": str(error)}
-
-
-def _plain(value: Any) -> Any:
-    """`value` as it will be when read back from a stamp."""
-    if value is None or isinstance(value, str | float | int):
-        return value
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _why_stale(stored: Stamp | None, recipe: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, BinaryIO
@@ -25,14 +25,14 @@ ROW_GROUP_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class Stamp:
-    """What a file says of itself. Being in the footer, it cannot part from the rows."""
+    """A file's provenance. It is stored in the Parquet footer, so it always matches the rows."""
 
     fingerprint: str | None = None
     """None marks the empty file that stands in for a result that was withdrawn."""
     recipe: dict[str, Any] = field(default_factory=dict)
-    """What the fingerprint is the hash of."""
+    """The version, inputs, settings and file digests that the fingerprint hashes."""
     facts: dict[str, Any] = field(default_factory=dict)
-    """What later stages need that is not a row, such as the skeleton."""
+    """Values other than rows that later stages need, such as the skeleton."""
     format: int = FORMAT_VERSION
 
 
@@ -44,7 +44,7 @@ class Lake:
         return Path(self.location(table, clip))
 
     def location(self, table: str, clip: str) -> str:
-        """The file as text. A large study's plan asks for thousands, and a `Path` costs more than a `stat`."""
+        """Return the file's path as a string. A plan needs thousands, and a `Path` costs more than a `stat`."""
         return f"{self.root}/{table}/clip={clip}/data.parquet"
 
     def identity(self, table: str, clip: str) -> tuple[int, int, int] | None:
@@ -104,7 +104,6 @@ class StoredTable:
         self.stamp = Stamp(**stored)
         self._recent_group = lru_cache(maxsize=2)(partial(self._file.read_row_group, use_threads=False))
         self._reading = Lock()
-        self._spans: list[tuple[int, int]] | None = None
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -127,8 +126,8 @@ class StoredTable:
         return pa.concat_tables(parts or [self._file.schema_arrow.empty_table().select(self._with_frame(columns))])
 
     def batches_between(self, start: int, stop: int, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """Those rows a few megabytes at a time. The last two reads are kept, since windows overlap."""
-        for group, (first, last) in enumerate(self._frame_spans()):
+        """Yield those frames' rows a row group at a time. The last two groups are cached, since windows overlap."""
+        for group, (first, last) in enumerate(self._frame_spans):
             if first < stop and last >= start:
                 with self._reading:
                     rows = self._recent_group(group, self._with_frame(columns))
@@ -137,12 +136,11 @@ class StoredTable:
     def _with_frame(self, columns: Sequence[str] | None) -> tuple[str, ...]:
         return tuple(dict.fromkeys(["frame", *(columns or self._file.schema_arrow.names)]))
 
+    @cached_property
     def _frame_spans(self) -> list[tuple[int, int]]:
-        if self._spans is None:
-            metadata, column = self._file.metadata, self._file.schema.names.index("frame")
-            statistics = (metadata.row_group(i).column(column).statistics for i in range(metadata.num_row_groups))
-            self._spans = [(each.min, each.max) for each in statistics]
-        return self._spans
+        metadata, column = self._file.metadata, self._file.schema.names.index("frame")
+        statistics = (metadata.row_group(i).column(column).statistics for i in range(metadata.num_row_groups))
+        return [(each.min, each.max) for each in statistics]
 
 
 def _frames_between(rows: pa.Table, start: int, stop: int) -> pa.Table:

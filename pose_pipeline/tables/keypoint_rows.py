@@ -24,7 +24,7 @@ class KeypointRows:
         return values[self.pose] if values.ndim == 1 else values[self.pose, self.keypoint]
 
     def columns(self, keypoints: Sequence[str], track_names: Sequence[str] = ()) -> dict[str, Any]:
-        """Those that all such tables have, and `track` for poses that have one."""
+        """Return the columns that all pose tables share, with `track` if the poses have tracks."""
         poses = self._poses
         return {
             "frame": self.of(poses.frame),
@@ -38,7 +38,7 @@ class KeypointRows:
 class StoredPoses:
     """The reverse of `KeypointRows`: some `columns` of frames `start` up to `stop`, as arrays over N poses.
 
-    A frame's poses are told apart by `track`, as an index into the table's `track_names`, or else by `candidate`.
+    A frame's poses are told apart by `track`, as an index into the table's `track_names`, or else `by` a number.
     """
 
     def __init__(
