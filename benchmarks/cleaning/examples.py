@@ -12,7 +12,7 @@ from benchmarks.cleaning.faults import faulty_clip
 from benchmarks.cleaning.matching import partners
 from benchmarks.cleaning.measures import tolerance_of
 from benchmarks.cleaning.sets import SETS
-from benchmarks.tracking import scenes
+from testbed import scenes
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories

@@ -8,8 +8,8 @@ from functools import cache, partial
 
 from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
 from benchmarks.common import DATA
-from benchmarks.tracking import cases
-from benchmarks.tracking.measures import given_identities
+from testbed import cases
+from testbed.measures import given_identities
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import WRONG_PX, track_errors
 

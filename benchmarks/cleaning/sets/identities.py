@@ -17,8 +17,8 @@ from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
 from benchmarks.cleaning.matching import partners, picked
 from benchmarks.cleaning.measures import TOLERANCE, tolerance_of
 from benchmarks.common import DATA
-from benchmarks.tracking import cases
-from benchmarks.tracking.measures import frames_named_rightly
+from testbed import cases
+from testbed.measures import frames_named_rightly
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.core.arrays import Floats
