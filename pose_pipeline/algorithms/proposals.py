@@ -13,10 +13,13 @@ DISCOUNT = 0.5
 """A proposal's score, relative to the pose that it was made from."""
 
 
-def propose(candidates: Candidates, flow: FlowFields, skeleton: Skeleton, per_frame: int = 8) -> Candidates:
+def propose(
+    candidates: Candidates, flow: FlowFields, skeleton: Skeleton, per_frame: int = 8, *, mirror: bool = True
+) -> Candidates:
     """The candidates, plus the best `per_frame` of each frame carried to both neighbours, and with sides swapped.
 
     Without flow a pose is carried unmoved. Nothing is carried past the first or last frame that has a candidate.
+    The poses with swapped sides are left out unless `mirror` is set.
     """
     if not len(candidates):
         return candidates
@@ -30,7 +33,7 @@ def propose(candidates: Candidates, flow: FlowFields, skeleton: Skeleton, per_fr
         Source.PREVIOUS_FRAME: replace(best, frame=best.frame + 1, points=forwards),
         Source.NEXT_FRAME: replace(best, frame=best.frame - 1, points=backwards),
     }
-    if skeleton.mirror_pairs:
+    if mirror and skeleton.mirror_pairs:
         swap = list(skeleton.mirrored)
         proposals[Source.MIRRORED] = replace(best, points=best.points[:, swap], confidence=best.confidence[:, swap])
     marked = [replace(each, source=np.full_like(each.source, source)) for source, each in proposals.items()]

@@ -96,7 +96,9 @@ class _Chooser:
             centred = consensus(members, self.flow, size_px)
         offered = centred if method == "centroid" else members
         if method == "mixing":
-            offered = Candidates.concatenate([propose(members, self.flow, self.skeleton), centred])
+            # Mixing would swap a lone pose's joints one by one, so its sides are left for `relabelled` to decide.
+            proposed = propose(members, self.flow, self.skeleton, mirror=self.scales.n_best)
+            offered = Candidates.concatenate([proposed, centred])
         mixed = self._choose(offered, method, self.options.limb_scale_px or LIMB_SCALE * size_px)
         row, keypoint = mixed.choice, np.arange(len(self.skeleton))
         parent = np.where(np.array(self.skeleton.parents) < 0, keypoint, self.skeleton.parents)

@@ -16,7 +16,7 @@ from pose_pipeline.algorithms.numerics.geometry import known_quantile, lengths
 from pose_pipeline.algorithms.numerics.series import bridged, dots, interpolated, neighbours
 from pose_pipeline.algorithms.smoothing import noise
 from pose_pipeline.algorithms.smoothing.jumps import inliers
-from pose_pipeline.algorithms.smoothing.swaps import unswapped
+from pose_pipeline.algorithms.smoothing.swaps import relabelled
 from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
@@ -69,9 +69,11 @@ def smooth(
     believed = kept = given
     given_as = np.where(given & (swapped if swapped is not None else False), skeleton.mirrored, own)
     if undo_swaps:
-        label = unswapped(_only(points, given), pinned, skeleton.mirror_pairs, flow, start, size_px)
-        right = np.arange(len(points))[:, None], label
-        points, confidence, believed, given_as = points[right], confidence[right], given[right], given_as[right]
+        named = relabelled(_only(points, given), confidence, pinned, skeleton, time_s, size_px, flow, start)
+        right = np.arange(len(points))[:, None], named.source
+        believed, confidence = np.isfinite(named.points[..., 0]), named.confidence
+        points = np.where((believed | (named.source < 0))[..., None], named.points, points[right])
+        given_as = np.where(named.source < 0, -1, given_as[right])
     usual_confidence = np.fmax(known_quantile(np.where(believed, confidence, np.nan), 0.5), 1e-3)
     weight = np.clip(confidence / usual_confidence, 1e-3, 1)
     if drop_jumps:
