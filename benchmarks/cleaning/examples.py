@@ -22,6 +22,7 @@ from pose_pipeline.algorithms.numerics.geometry import has_points
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.evidence import Track
+from pose_pipeline.algorithms.smoothing.smoother import renamed
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 
@@ -99,7 +100,7 @@ def _rendered() -> Iterator[Example]:
             run, jump = slice(start, start + rng.integers(1, 25)), rng.uniform(20, 100) * np.exp(2j * np.pi * rng.random())
             points[run, keypoint] += (jump.real, jump.imag) if rng.random() < 0.75 else np.nan
         known, tolerance = np.isfinite(points[..., 0]), tolerance_of(truth)
-        track = Track(points, known * np.float32(rng.uniform(0.6, 1)), known, 10 * tolerance, 30, scene.flow, 0)
+        track = Track(points, known * np.float32(rng.uniform(0.6, 1)), known, 10 * tolerance, scene.flow, 0)
         yield Example(track, truth, np.full(known.shape, tolerance))
 
 
@@ -123,4 +124,5 @@ def _tracks_of(clip: Clip, flow: FlowFields) -> Iterator[Example]:
             truth[..., 1] = np.nan
         believed = np.isfinite(points[..., 0]) & (confidence >= scales.least_confidence)
         size_px = float(np.median(scales.sizes(seen.points[rows])))
-        yield Example(Track(points, confidence, believed, size_px, clip.fps, flow, int(frame[0])), truth, tolerance[place])
+        track = Track(points, confidence, believed, size_px, flow, int(frame[0]))
+        yield Example(renamed(track, np.zeros_like(believed), skeleton, inputs.time_s[frame])[0], truth, tolerance[place])

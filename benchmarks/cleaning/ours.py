@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Tracks
-from benchmarks.cleaning.moments import ranked_moments
+from benchmarks.cleaning.clip import Clip, Moment, Tracks
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
 from pose_pipeline.core.flow import NO_FLOW
@@ -28,4 +27,4 @@ def clean(clip: Clip, options: TrackingOptions = DEFAULTS) -> Tracks:
     shape = (clip.frame_count, poses.track.max(initial=0) + 1, len(clip.skeleton))
     points, origin = np.full((*shape, 2), np.nan, np.float32), np.full(shape, -1, np.int8)
     points[poses.frame, poses.track], origin[poses.frame, poses.track] = poses.points, poses.origin
-    return Tracks(points, origin=origin, moments=ranked_moments(tracked, clip.fps))
+    return Tracks(points, origin=origin, moments=[Moment(each.start, each.end) for each in tracked.moments])

@@ -20,8 +20,8 @@ WIDTHS = (32, 16)
 STEPS, DOUBT_STEPS = 1200, 500
 CHUNK_FRAMES, CHUNKS = 128, 4
 """Each step sees so many stretches of one keypoint from every group of examples."""
-LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.02
-EVIDENCE_NOISE = 0.0
+LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.1
+EVIDENCE_NOISE = 0.25
 """Each stretch's measures are shifted at random by this much, so that a network cannot recognise a clip by them."""
 WRONG_COST, SPOILED_COST, DISTANCE_COST, VELOCITY_COST = 1.0, 0.7, 0.5, 0.25
 """The loss: a wrong point, one that was right before, and the errors of position and of velocity."""

@@ -10,6 +10,7 @@ from pose_pipeline.algorithms.clip.scales import Scales, measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Poses, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
 from pose_pipeline.algorithms.limb_mixing import choose_limbs
+from pose_pipeline.algorithms.moments import Moment, doubtful_moments
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing import final_poses
@@ -29,6 +30,8 @@ class Tracked:
     limbs: Limbs
     poses: Poses
     scales: Scales
+    moments: list[Moment]
+    """The doubtful moments, with the riskiest first."""
 
 
 def track_poses(
@@ -96,4 +99,5 @@ def track_poses(
     trajectories = Trajectories.concatenate(list(find_subjects(clip, scales, options, []).trajectories()))
     limbs = Limbs.concatenate(list(choose_limbs(clip, trajectories.between, scales, options)))
     poses = Poses.concatenate(list(final_poses(clip, limbs.detections.between, scales, options)))
-    return Tracked(trajectories, limbs, poses, scales)
+    links = trajectories.frame, trajectories.track, trajectories.rival, trajectories.identity
+    return Tracked(trajectories, limbs, poses, scales, doubtful_moments(clip, [links], poses.between, scales.size_px))

@@ -1,7 +1,7 @@
 """What a table holds, and how arrays become its rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,8 @@ class Column:
     type: str
     """The column's DuckDB type, which is one of `ARROW_TYPES`."""
     description: str
+    is_added: bool = False
+    """Whether files of an earlier release lack it, so that it is NULL for them. Their view reads every footer."""
 
 
 CLIP = Column("clip", "VARCHAR", "The clip's key; it is the partition folder's name, and not stored in the file.")
@@ -50,20 +52,22 @@ class Table:
     name: str
     description: str
     columns: tuple[Column, ...]
-    """Every stored column; views add `clip`."""
+    """The columns of its view, to which that adds `clip`."""
+    unlisted: tuple[Column, ...] = field(default=(), kw_only=True)
+    """Stored only for later stages to read."""
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema([(column.name, ARROW_TYPES[column.type]) for column in self.columns])
+        return pa.schema([(column.name, ARROW_TYPES[column.type]) for column in (*self.columns, *self.unlisted)])
 
     def rows(self, columns: Columns | pa.Table) -> pa.Table:
         """`columns` in this table's order and types, with NaN stored as NULL."""
         arrays = []
-        for field in self.schema:
-            values = columns[field.name]
+        for stored in self.schema:
+            values = columns[stored.name]
             if not isinstance(values, pa.Array | pa.ChunkedArray):
                 values = pa.array(values, from_pandas=True)
-            arrays.append(values.cast(field.type))
+            arrays.append(values.cast(stored.type))
         return pa.table(arrays, schema=self.schema)
 
 

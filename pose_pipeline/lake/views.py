@@ -66,7 +66,10 @@ def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | No
     for folder in lake.root.parts:
         if "=" in folder and folder.partition("=")[0].lower() in {column.name for column in columns}:
             raise UserError(f"{lake.root}: DuckDB would take the folder {folder!r} for a column; rename that folder")
-    source = f"read_parquet({literal(files.as_posix())}, hive_partitioning = true, hive_types = {{'clip': 'VARCHAR'}})"
+    source = f"read_parquet({literal(files.as_posix())}, hive_partitioning = true, hive_types = {{'clip': 'VARCHAR'}}"
+    if added := [column for column in columns if column.is_added]:
+        source = f"(FROM {source}, union_by_name = true) UNION ALL BY NAME {values_view('', added, []).sql}"
+    source += ")"
     return View(name or table.name, f"SELECT {', '.join(identifier(column.name) for column in columns)} FROM {source}")
 
 

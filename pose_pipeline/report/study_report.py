@@ -20,7 +20,7 @@ from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
-from pose_pipeline.tables.tracking.doubtful_moments import REASONS
+from pose_pipeline.algorithms.moments import REASONS
 
 _THREADS = min(cores(), 8)
 _BY_CLIP = {
@@ -29,7 +29,7 @@ _BY_CLIP = {
     "tracks": "FROM track_metrics ORDER BY track",
     "zones": "FROM zone_metrics ORDER BY zone = 'elsewhere', zone, track",
     "failed_checks": "FROM checks WHERE NOT passed",
-    "moments": "FROM doubtful_moments ORDER BY start_frame",
+    "moments": "FROM doubtful_moments ORDER BY risk DESC, start_frame",
     "groups": "FROM track_groups WHERE level IS NOT NULL",
 }
 

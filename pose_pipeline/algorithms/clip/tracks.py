@@ -145,11 +145,13 @@ class Poses(Rows):
 
     origin: Ints
     """(N, K) an `Origin`."""
+    doubt: Floats
+    """(N, K) the chance that the point is over a quarter of the body's size from the truth."""
 
     @classmethod
     def empty(cls, keypoint_count: int) -> Self:
         none = Candidates.empty(keypoint_count)
-        return cls(none.frame, none.frame, none.points, none.confidence, none.pinned.astype(np.int8))
+        return cls(none.frame, none.frame, none.points, none.confidence, none.pinned.astype(np.int8), none.confidence)
 
 
 SomeRows = TypeVar("SomeRows", bound=Rows)

@@ -36,7 +36,6 @@ class Track:
     believed: Bools
     """(T, K) whether the point's confidence is high enough for it to count as seen."""
     size_px: float
-    fps: float
     flow: FlowFields
     start: int
 

@@ -1,4 +1,4 @@
-"""Smoothing over a clip: every track is smoothed, and estimated points that lie on another subject are dropped."""
+"""Smoothing over a clip: every track is smoothed, and filled points that lie on another subject are dropped."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,31 +10,34 @@ from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
 from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.smoothing.jumps import MAX_RUN_FRAMES
+from pose_pipeline.algorithms.smoothing.networks import Networks
 from pose_pipeline.algorithms.smoothing.smoother import smooth
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.flow import FlowFields
 
+MARGIN_FRAMES = 128
+"""Each window is solved with so many frames on either side, which shows where a wrong run begins and ends."""
+
 
 def final_poses(
-    clip: ClipInputs, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
+    clip: ClipInputs, detected: RowSource[Detected], scales: Scales, options: TrackingOptions, networks: Networks | None = None
 ) -> Iterator[Poses]:
     """Yield the repaired, smoothed and filled poses of every track, a window at a time."""
 
     def finish(start: int, stop: int) -> Poses:
-        wide = clip.widened(start, stop, MAX_RUN_FRAMES + clip.frames_in(options.max_gap_s))
+        wide = clip.widened(start, stop, MARGIN_FRAMES + clip.frames_in(options.max_gap_s))
         seen = detected(*wide)
         if not len(seen := seen[has_points(seen.points)]):
             return Poses.empty(len(clip.skeleton))
         flow = clip.flow.window(*wide)
-        tracks = [_finish(seen, rows, flow, clip, scales, options) for rows in seen.by_track()]
+        tracks = [_finish(seen, rows, flow, clip, scales, options, networks) for rows in seen.by_track()]
         return _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
 
     return clip.each_window(finish)
 
 
 def _finish(
-    seen: Detected, rows: Ints, flow: FlowFields, clip: ClipInputs, scales: Scales, options: TrackingOptions
+    seen: Detected, rows: Ints, flow: FlowFields, clip: ClipInputs, scales: Scales, options: TrackingOptions, networks: Networks | None
 ) -> Poses:
     columns = seen.points, seen.confidence, seen.pinned, seen.swapped
     frame, points, confidence, pinned, swapped = seen.span(rows, *columns)
@@ -52,17 +55,17 @@ def _finish(
         max_gap_s=options.max_gap_s,
         strength=options.smoothing,
         undo_swaps=options.repair,
-        # Among many candidates, limb mixing has already weighed each jump against the alternatives.
-        drop_jumps=options.repair and not scales.n_best,
+        drop_jumps=options.repair,
+        networks=networks,
     )
     track = np.full(len(frame), seen.track[rows[0]])
-    poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin)
+    poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin, smoothed.doubt)
     return poses[has_points(poses.points)]
 
 
 def _off_other_bodies(poses: Poses, size_px: float) -> Poses:
-    """Drop the repaired and filled points that lie on another subject, where a missing point does less harm."""
-    guessed = (poses.origin != Origin.DETECTED) & np.isfinite(poses.points[..., 0])
+    """Drop the filled points that lie on another subject, where a missing point does less harm."""
+    guessed = (poses.origin == Origin.FILLED) & np.isfinite(poses.points[..., 0])
     doubted, middle = np.flatnonzero(guessed.any(axis=1)), known_quantile(poses.points, 0.5, axis=1)
     own, other = pairs_by_frame(poses.frame[doubted], poses.frame)
     own = doubted[own]

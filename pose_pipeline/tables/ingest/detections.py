@@ -117,4 +117,4 @@ def _files(clip: Clip) -> dict[str, list[Path]]:
     return {"recording": clip.recording, **source}
 
 
-STAGE = Stage(TABLE, 2, compute, inputs=("flow_fields",), settings=_settings, files=_files)
+STAGE = Stage(TABLE, 3, compute, inputs=("flow_fields",), settings=_settings, files=_files)

@@ -26,9 +26,10 @@ TABLE = Table(
             "confidence", "FLOAT", "The detector's, from 0 to 1; for a point it did not give, half its neighbours'."
         ),
         Column(
-            "origin", "VARCHAR", "`detected`; `repaired` if the detector's point was wrong; `filled` if it had none."
+            "origin", "VARCHAR", "`detected`; `repaired` if it was moved by more than jitter; `filled` if it had none."
         ),
     ),
+    unlisted=(Column("doubt", "FLOAT", "The chance that the point is grossly wrong, for `doubtful_moments`."),),
 )
 ORIGINS = [origin.name.lower() for origin in Origin]
 
@@ -47,6 +48,7 @@ def compute(work: Work) -> Iterator[Columns]:
         yield cells.columns(inputs.skeleton.keypoints, stored.facts["track_names"]) | {
             "time_s": inputs.time_s[cells.of(poses.frame)],
             "origin": named(cells.of(poses.origin), ORIGINS),
+            "doubt": cells.of(poses.doubt),
         }
         work.progress("poses", int(poses.frame.max(initial=0)), len(inputs.time_s))
 
@@ -66,7 +68,7 @@ def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: i
 
 STAGE = Stage(
     TABLE,
-    1,
+    2,
     compute,
     inputs=(*INPUT_TABLES, "limb_sequences"),
     settings=lambda clip: chosen(clip, "smoothing", "repair", "max_gap_s"),
