@@ -12,13 +12,14 @@ from benchmarks.cleaning.faults import faulty_clip
 from benchmarks.cleaning.matching import partners
 from benchmarks.cleaning.measures import tolerance_of
 from benchmarks.cleaning.sets import SETS
-from testbed import scenes
+from benchmarks.common import DATA
+from testbed import cases, scenes
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
 from pose_pipeline.algorithms.limb_mixing import choose_limbs
-from pose_pipeline.algorithms.numerics.geometry import has_points
+from pose_pipeline.algorithms.numerics.geometry import extents, has_points
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.evidence import Track
@@ -29,6 +30,7 @@ from pose_pipeline.core.flow import NO_FLOW, FlowFields
 REAL = ("jhmdb", "wheel", "open-field", "shelf-5cam", "flies-courtship", "flies-pair-clip", "person-4cam", "fly-3cam")
 CAPTURED = ("gait", "mouse-3d")
 """Sets of true motion, to which fresh faults are added."""
+REFERENCES = ("flies-courtship",)
 RENDERED = "rendered"
 FITTED_SETS = (*REAL, *CAPTURED, RENDERED)
 FIRST_SEED = 1000
@@ -52,6 +54,30 @@ class Example:
         points = np.where(track.believed[..., None], track.points, np.float32(np.nan))
         return replace(self, track=replace(track, points=points, confidence=track.believed * np.float32(1)))
 
+    def with_swings(self, rng: np.random.Generator) -> "Example":
+        """With bursts of a fast, real swing that the flow does not see, such as a beating wing's or a scratching paw's."""
+        frames, keypoints = self.track.known.shape
+        time = np.arange(frames)[:, None]
+        burst = (time + rng.integers(200, size=keypoints)) % rng.integers(50, 100, keypoints) < rng.integers(15, 110, keypoints)
+        angle = 2 * np.pi * (time / rng.uniform(4.3, 9, keypoints) + rng.random(keypoints))
+        amplitude = np.maximum(rng.uniform(0.03, 0.25, keypoints) * self.track.size_px, 6 * self.track.jitter_px)
+        swing = burst * amplitude * np.sin(angle) * np.exp(2j * np.pi * rng.random(keypoints))
+        offset = np.stack([swing.real, swing.imag], axis=-1).astype(np.float32)
+        return Example(replace(self.track, points=self.track.points + offset), self.truth + offset, self.tolerance_px)
+
+    def with_jumps(self, rng: np.random.Generator) -> "Example":
+        """With runs of one keypoint that are far off and as confident as ever, and with gaps."""
+        points, (frames, keypoints) = self.track.points.copy(), self.track.known.shape
+        for _ in range(frames * keypoints // 120):
+            start, keypoint = rng.integers(frames), rng.integers(keypoints)
+            run = slice(start, start + min(rng.integers(1, 25), frames // 4))
+            turns = rng.random(len(points[run]) if rng.random() < 0.2 else 1)
+            jump = rng.uniform(0.2, 1.2) * self.track.size_px * np.exp(2j * np.pi * turns)
+            points[run, keypoint] += np.column_stack([jump.real, jump.imag]) if rng.random() < 0.75 else np.nan
+        known = np.isfinite(points[..., 0])
+        track = replace(self.track, points=points, confidence=self.track.confidence * known, believed=self.track.believed & known)
+        return replace(self, track=track)
+
     def every(self, stride: int) -> "Example":
         """As filmed at a lower frame rate, without the video."""
         track, kept = self.track, slice(None, None, stride)
@@ -64,7 +90,32 @@ def examples(name: str) -> dict[str, list[Example]]:
     plain = list(_rendered() if name == RENDERED else _captured(name) if name in CAPTURED else _real(name))
     varied = [each.without_confidence() for each in plain[::2]] + [each.every(2) for each in plain]
     varied += [each.without_flow() for each in plain if len(each.track.flow)]
-    return {"plain": plain, "varied": varied}
+    rng = np.random.default_rng(FIRST_SEED)
+    varied += [each.with_jumps(rng) for each in plain * 2] + [each.with_swings(rng) for each in plain]
+    groups = {"plain": plain, "varied": varied}
+    if name == RENDERED:
+        groups["swings"] = [each.with_swings(rng) for each in plain * 2]
+        groups["leaps"] = [_near_leap(each) for each in plain[::3]]
+    if name in REFERENCES:
+        groups["clean"] = list(_reference(name))
+    return groups
+
+
+def _near_leap(example: Example) -> Example:
+    """The frames around a rendered leap, which would otherwise be too few to count."""
+    track, near = example.track, slice(45, 105)
+    cut = replace(track, points=track.points[near], confidence=track.confidence[near], believed=track.believed[near], start=near.start)
+    return Example(cut, example.truth[near], example.tolerance_px[near])
+
+
+def _reference(name: str) -> Iterator[Example]:
+    """The first half of a clip's reference as its own truth, which teaches that clean input is left alone."""
+    case = cases.reference(DATA, name.removeprefix("flies-"))
+    points = cases.dense(case.truth)
+    for own in points[: len(points) // 2].swapaxes(0, 1).astype(np.float32):
+        known, tolerance = np.isfinite(own[..., 0]), tolerance_of(own)
+        track = Track(own, known * np.float32(1), known, float(np.nanmedian(extents(own))), flow_of(case.video), 0)
+        yield Example(track, own, np.full(known.shape, tolerance))
 
 
 def _real(name: str) -> Iterator[Example]:

@@ -16,8 +16,8 @@ from pose_pipeline.algorithms.smoothing.smoother import Estimate
 from pose_pipeline.core.arrays import Bools, Floats
 
 PASSES = 2
-WIDTHS = (32, 16)
-STEPS, DOUBT_STEPS = 1200, 500
+WIDTHS = (48, 24)
+STEPS, DOUBT_STEPS = 2000, 800
 CHUNK_FRAMES, CHUNKS = 128, 4
 """Each step sees so many stretches of one keypoint from every group of examples."""
 LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.1

@@ -133,6 +133,10 @@ def _measures(track: Track, path: Floats, trust: Floats, drifts: Floats) -> Iter
     # Steps of real motion continue each other, while a detector's errors go out and come back.
     along = dots(steps, earlier + _shifted(steps, 1)) / (step + lengths(earlier) + _shifted(step, 1) + track.jitter_px) ** 2
     yield from (4 * running_mean(along, reach, reach) for reach in (1, NEAR_FRAMES, FAR_FRAMES))
+    # In a fast swing, a step is the reverse of the one two frames before. In noise, the two are unrelated.
+    later = _shifted(steps, 1)
+    swing = dots(earlier, later) / (dots(earlier, earlier) + dots(later, later) + step**2 + track.jitter_px**2)
+    yield from (4 * running_mean(swing, reach, reach) for reach in (2, 2 * NEAR_FRAMES))
     # A wrong run lies between two jumps that stand out from the steps beside them.
     jump = np.maximum(step - np.minimum(lengths(earlier), _shifted(step, 1)), 0)
     for reach in (NEAR_FRAMES, FAR_FRAMES):
