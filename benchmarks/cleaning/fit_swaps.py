@@ -1,7 +1,8 @@
 """Fit `SwapParameters`, leaving one data set out at a time: `python -m benchmarks.cleaning.fit_swaps`.
 
 Relabelling is run alone on each clip's given tracks. A set's loss is its wrong points plus its spoiled ones, as a
-percentage of the judged points, so harm counts twice. The fit lowers the sum over sets, one parameter at a time.
+percentage of the judged points, so harm counts twice. Clips of several subjects are first given their identities by
+tracking. The fit lowers the sum over sets, one parameter at a time.
 """
 
 from collections.abc import Sequence
@@ -10,10 +11,11 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.clip import Clip, Figures, Tracks
-from benchmarks.cleaning.evaluation import chosen_clips, score
+from benchmarks.cleaning.cache import flow_of
+from benchmarks.cleaning.clip import Clip, Tracks
+from benchmarks.cleaning.evaluation import chosen_clips
 from benchmarks.cleaning.matching import errors_px, partners, picked
-from benchmarks.cleaning.measures import Comparison
+from benchmarks.cleaning.measures import Comparison, percent
 from benchmarks.cleaning.sets import SETS
 from benchmarks.common import print_table
 from pose_pipeline.algorithms.clip.inputs import WINDOW, ClipInputs
@@ -21,11 +23,20 @@ from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.reversals import DEFAULT, SwapParameters
 from pose_pipeline.algorithms.smoothing.swaps import relabelled
-from pose_pipeline.core.arrays import Floats
+from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
+from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.core.skeleton import Skeleton
 
 MARGIN_FRAMES = 128
+FITTED = tuple(name for name in SETS if name not in ("tud-campus", "mouse-beam", "rats-social"))
+"""The sets that have true points."""
+START = SwapParameters(0.02, 0.5, 4.0, 0.25, 5.0, 5.0, 4.0)
+"""Every fit starts here. These values were found by trials on all the sets, which flatters a set that is left out."""
+FACTORS = (0.5, 0.75, 1.5, 2.0)
+LEAST_GAIN = 0.1
+"""A parameter changes only if that lowers the summed loss by this much."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,19 @@ class Prepared:
     size_px: float
     believed: Floats
     """(frames, tracks, K, 2) the given points, with NaN for those of too low a confidence."""
+
+
+@cache
+def with_identities(clip: Clip) -> Clip:
+    """Where a file's tracks trade subjects, give the clip the tracks that relabelling gets from the earlier steps."""
+    if clip.given.points.shape[1] == 1:
+        return clip
+    options = replace(DEFAULTS, count=clip.count)
+    flow = flow_of(clip.video) if clip.video else NO_FLOW
+    found = track_poses(clip.candidates, clip.skeleton, flow, options, fps=clip.fps, image_size=clip.image_size)
+    seen = found.limbs.detections
+    poses = Candidates.of(seen.points, frame=seen.frame, confidence=seen.confidence, identity=seen.track)
+    return replace(clip, given=Tracks.of(poses, clip.frame_count))
 
 
 @cache
@@ -63,3 +87,55 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
             result = np.where(found.source[..., None] < 0, found.points, renamed)
             points[start : start + WINDOW, track] = result[start - first :][:WINDOW]
     return Tracks(points)
+
+
+@cache
+def _compared(clip: Clip) -> tuple[Comparison, Ints]:
+    assert clip.truth is not None
+    return Comparison.of(clip, clip.given), partners(clip.given.points, clip.truth)
+
+
+@cache
+def loss(name: str, parameters: SwapParameters) -> float:
+    """Return a set's loss on its fitting clips. Relabelling leaves each track with the subject that it had."""
+    wrong = judged = 0
+    for clip in map(with_identities, chosen_clips(SETS[name], fitting=True)):
+        assert clip.truth is not None
+        given, partner = _compared(clip)
+        errors = errors_px(picked(relabel(clip, parameters).points, partner), clip.truth.points, clip.truth.x_only)
+        bad = given.judged & ~(errors <= given.tolerance)
+        wrong, judged = wrong + bad.sum() + (bad & given.right_before).sum(), judged + given.judged.sum()
+    return percent(wrong, judged)
+
+
+def fitted(names: Sequence[str]) -> SwapParameters:
+    best, before = START, None
+    while best != before:
+        before = best
+        for field in fields(best):
+            tried = [replace(best, **{field.name: getattr(START, field.name) * factor}) for factor in (1, *FACTORS)]
+            totals = {each: sum(loss(name, each) for name in names) for each in (best, *tried)}
+            if min(totals.values()) <= totals[best] - LEAST_GAIN:
+                best = min(totals, key=totals.__getitem__)
+    return best
+
+
+def input_loss(name: str) -> float:
+    given = [_compared(with_identities(clip))[0] for clip in chosen_clips(SETS[name], fitting=True)]
+    wrong = sum((each.judged & ~each.right_before).sum() for each in given)
+    return percent(wrong, sum(each.judged.sum() for each in given))
+
+
+def main() -> None:
+    best, rows = fitted(FITTED), []
+    for name in FITTED:
+        without = fitted([other for other in FITTED if other != name])
+        changes = [f"{key} {value:g}" for key, value in vars(without).items() if value != getattr(best, key)]
+        losses = input_loss(name), loss(name, best), loss(name, without)
+        rows.append([name, *(f"{each:.2f}" for each in losses), ", ".join(changes)])
+    print_table("Wrong plus spoiled points, in %", ["set", "input", "fitted on all", "left out", "that fit"], rows)
+    print(best)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ the tail at 0 and the head at 1.
 """
 
 import re
+from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -33,32 +34,48 @@ SHORTEST_AXIS = 0.3
 COLLAPSED = 0.4
 """Ends that are closer than this share of their usual distance say nothing about the direction."""
 OUT_OF_PLACE = 0.4
-"""In a flip, a point is rebuilt if it is this share of the body's length farther from its place than is usual."""
+"""A point is out of place if it is this share of the body's length farther from its place than is usual."""
+UNSURE = 0.9
+"""A pose whose total confidence is below this share of the usual costs nothing to turn round."""
+LEAST_SWITCH_COST = 1.0
+"""A flip that starts or ends while the ends are unseen or collapsed costs only these log-odds."""
 TRAVEL_S = 0.25
 """The direction of travel is averaged over this long before and after each frame."""
 HEAD, TAIL = re.compile("nose|snout|head|beak|mouth"), re.compile("tail|abdomen|anus")
 
 
 def unflipped(
-    body: Vectors, pinned: Bools, skeleton: Skeleton, time_s: Floats, parameters: SwapParameters
+    body: Vectors, confidence: Floats, pinned: Bools, skeleton: Skeleton, time_s: Floats, parameters: SwapParameters
 ) -> tuple[Vectors, Ints, Floats]:
     """Return the repaired (T, K) positions, the keypoint that each came from or -1, and the (T,) doubt."""
     source = np.tile(np.arange(body.shape[1]), (len(body), 1))
     if (ends := _ends(body, skeleton)) is None:
         return body, source, np.zeros(len(body))
-    axis, length = _axes(body[:, ends[:1]] - body[:, ends[1:]])
-    held = np.zeros((len(body), 2))
-    held[:, 1] = _overruling(
-        axis[:, 0], body[:, ends].mean(axis=1), [skeleton.keypoints[end] for end in ends], time_s, parameters
-    )
-    held[:, 1] += FORBIDDEN * pinned[:, ends].any(axis=1)
-    reversal = reversal_costs(axis, time_s, parameters)
-    path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, parameters.switch_cost)
-    flipped, whole = path == 1, np.isfinite(axis[:, 0])
-    doubt = chance(extra[np.arange(len(path)), 1 - path])
+    axis, middle = _axes(body[:, ends[:1]] - body[:, ends[1:]])[0], body[:, ends].mean(axis=1, keepdims=True)
+    whole, names = np.isfinite(axis[:, 0]), [skeleton.keypoints[end].lower() for end in ends]
+    sure = np.where(np.isfinite(body), confidence, 0).sum(axis=1)
+    sure = np.minimum(sure / max(np.median(sure[whole]), 1e-6), 2)
+    overruling = parameters.flip_cost * frame_s(time_s) * (sure - UNSURE) * whole
+    overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
+    # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
+    held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
+    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.switch_cost)
+    path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, LEAST_SWITCH_COST)
+    flipped, doubt = path == 1, chance(extra[np.arange(len(path)), 1 - path])
     if not (flipped & whole).any() or not (~flipped & whole).any():
         return body, source, doubt
     return *_repaired(body, pinned, ends, flipped, whole), doubt
+
+
+def _discounted(reversal: Floats, switch_cost: float) -> Floats:
+    """Take the cost of a switch out of what each reversal gains, and less of it after a longer gap.
+
+    A detector often turns a body round while it is hidden. If switching there cost as much as elsewhere, the cheapest
+    path would join the plain end of one flip to the plain start of the next, and turn the right frames between them.
+    """
+    gap = np.maximum(np.arange(len(reversal))[:, None] - sightings(np.isfinite(reversal))[0], 1)
+    discount = max(switch_cost - LEAST_SWITCH_COST, 0) / np.sqrt(gap)
+    return np.where(reversal < 0, np.minimum(reversal + discount, 0), reversal)
 
 
 def _axes(vectors: Vectors) -> tuple[Vectors, Floats]:
@@ -94,46 +111,61 @@ def _spread_out(body: Vectors) -> Ints:
     return np.array(chosen)
 
 
-def _overruling(axis: Vectors, middle: Vectors, names: list[str], time_s: Floats, parameters: SwapParameters) -> Floats:
-    """(T,) the cost of turning a frame round. It is never negative, so travel alone turns nothing."""
-    step_s = frame_s(time_s)
-    step = np.diff(np.where(np.isfinite(axis), middle, np.nan), prepend=np.nan)
-    reach = max(round(TRAVEL_S / step_s), 1)
+def _travel(axis: Vectors, middle: Vectors, names: list[str], time_s: Floats) -> Floats:
+    """(T,) how far the body moves head first in each frame. It is negative where the tail leads."""
+    step = np.diff(np.where(np.isfinite(axis), middle, complex(np.nan, np.nan)), prepend=complex(np.nan, np.nan))
+    reach = min(max(round(TRAVEL_S / frame_s(time_s)), 1), len(step))
     travel = as_complex(running_mean(as_points(step), reach, reach))
     ahead = np.nan_to_num((travel * np.exp(-1j * np.angle(axis))).real)
-    # Where the names do not say which end leads, it is the one that leads over most of the distance.
-    named = [bool(HEAD.search(name.lower())) - bool(TAIL.search(name.lower())) for name in names]
-    ahead *= np.sign(named[0] - named[1] or ahead.sum())
-    overruling = parameters.flip_cost * step_s
-    return np.asarray(np.maximum(overruling + parameters.travel_cost * ahead, 0))
+    # Where the names do not say which end is the head, it is the one that leads over most of the distance.
+    first, second = (bool(HEAD.search(name)) - bool(TAIL.search(name)) for name in names)
+    return np.asarray(ahead * np.sign(first - second or ahead.sum()))
 
 
 def _repaired(body: Vectors, pinned: Bools, ends: Ints, flipped: Bools, whole: Bools) -> tuple[Vectors, Ints]:
-    """Rename each flip's points by their places, and rebuild those for which the detector gave no point in place."""
-    frame, own = np.arange(len(body))[:, None], np.arange(body.shape[1])
+    """Rename each flip's points, and rebuild or remove those that are then still at the wrong end."""
     true_ends = np.where(flipped[:, None], body[:, ends[::-1]], body[:, ends])
     head, tail = interpolated(true_ends, np.tile(whole[:, None], 2)).T[..., None]
     with np.errstate(invalid="ignore", divide="ignore"):
         places = (body - tail) / (head - tail)
-    usual = _middle(places[whole & ~flipped])
-    spread = np.nan_to_num(known_quantile(np.abs(places[whole & ~flipped] - usual), 0.75))
-    source, rest = own + 0 * frame, np.setdiff1d(own, ends)
-    source[np.ix_(flipped, ends)] = ends[::-1]
-    for first, stop in np.flatnonzero(np.diff(flipped, prepend=False, append=False)).reshape(-1, 2):
-        free = rest[~pinned[first:stop, rest].any(axis=0)]
-        source[first:stop, free] = free[_matched(_middle(places[first:stop, free]), usual[free], spread[free])]
+    right = whole & ~flipped
+    usual = _middle(places[right])
+    spread = np.nan_to_num(known_quantile(np.abs(places[right] - usual), 0.75))
+    source = _renamed(body, places, usual, pinned, ends, flipped)
+    body, places = (np.take_along_axis(each, source, axis=1) for each in (body, places))
     # A detector often takes some frames to turn a body round, and leaves it collapsed or half turned meanwhile.
-    stretch = np.cumsum(whole & ~flipped)
-    touched = np.isin(stretch, stretch[flipped]) & ~(whole & ~flipped)
-    astray = (np.abs(places[frame, source] - usual) > OUT_OF_PLACE + spread) & touched[:, None] & ~pinned
-    return np.where(astray, tail + usual * (head - tail), body[frame, source]), np.where(astray, -1, source)
+    stretch = np.cumsum(right)
+    touched = np.isin(stretch, stretch[flipped]) & ~right
+    miss, miss_if_turned = np.abs(places - usual), np.abs(1 - places - usual)
+    astray = (miss > np.maximum(OUT_OF_PLACE + 2 * spread, 2 * miss_if_turned)) & touched[:, None] & ~pinned
+    # A keypoint without a steady place, such as the tip of a tail, cannot be rebuilt.
+    rebuilt = np.where(spread < OUT_OF_PLACE / 2, tail + usual * (head - tail), complex(np.nan, np.nan))
+    return np.where(astray, rebuilt, body), np.where(astray, -1, source)
+
+
+def _renamed(body: Vectors, places: Vectors, usual: Vectors, pinned: Bools, ends: Ints, flipped: Bools) -> Ints:
+    """(T, K) the point that each keypoint takes. In a flip the ends trade, and the rest are matched one to one."""
+    source, rest = np.tile(np.arange(len(usual)), (len(body), 1)), np.setdiff1d(np.arange(len(usual)), ends)
+    source[np.ix_(flipped, ends)] = ends[::-1]
+    runs = np.flatnonzero(np.diff(flipped, prepend=False, append=False)).reshape(-1, 2)
+    misses = partial(_misses, interpolated(body, np.isfinite(body))[:, rest], places[:, rest], usual[rest])
+    # A detector tends to flip in one way, so each flip's names are chosen with the help of all the others.
+    shared = sum(misses(first, stop) for first, stop in runs) / len(runs)
+    for first, stop in runs:
+        free = ~pinned[first:stop, rest].any(axis=0)
+        taken = linear_sum_assignment((misses(first, stop) + 2 * shared)[np.ix_(free, free)])[1]
+        source[first:stop, rest[free]] = rest[free][taken]
+    return source
 
 
 def _middle(places: Vectors) -> Vectors:
     return as_complex(known_quantile(as_points(places), 0.5))
 
 
-def _matched(found: Vectors, usual: Vectors, spread: Floats) -> Ints:
-    """For each keypoint's usual place, return the one of the places found that it should take."""
-    miss = np.fmin(np.abs(found - usual[:, None]), OUT_OF_PLACE + spread[:, None])
-    return np.asarray(linear_sum_assignment(miss**2 - 1e-6 * np.eye(len(usual)))[1])
+def _misses(body: Vectors, places: Vectors, usual: Vectors, first: int, stop: int) -> Floats:
+    """(K, K) how badly each keypoint (row) would fit each point (column) in a flip, by its place and at both edges."""
+    edges = [edge for edge in ((first - 1, first), (stop, stop - 1)) if 0 <= edge[0] < len(body)]
+    misses = [_middle(places[first:stop]) - usual[:, None]]
+    misses += [body[inside] - body[outside, :, None] for outside, inside in edges]
+    miss = np.fmin(np.abs(misses), OUT_OF_PLACE).sum(axis=0)
+    return np.asarray(miss + miss.T - 1e-3 * np.eye(len(usual)))

@@ -18,6 +18,8 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 Vectors = NDArray[np.complexfloating]
 FORBIDDEN = 1e6
 """The cost of renaming a pinned point."""
+NEIGHBOUR_ODDS = 4.5
+"""A miss counts this many times over if it needs a reversal at the neighbouring step too."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,19 @@ class SwapParameters:
     """What relabelling can be tuned by. `python -m benchmarks.cleaning.fit_swaps` fits the defaults."""
 
     least_noise: float = 0.02
-    """In body sizes. A miss this small is ordinary for any keypoint. More ignores swaps of points that lie close."""
-    drift: float = 1.0
-    """In body sizes a second. A vector may change unseen at this rate in a gap. More trusts less across gaps."""
-    switch_cost: float = 3.0
-    """In log-odds. It is paid where a swap or a flip starts or ends. More asks for a plainer jump."""
-    side_cost: float = 1.0
-    """In log-odds a second. It is paid for each pair whose sides are overruled. More leaves long swaps alone."""
-    flip_cost: float = 0.3
-    """In log-odds a second. It is paid while head and tail are overruled. More leaves long flips alone."""
-    travel_cost: float = 2.0
-    """In log-odds a body size travelled head first. It is paid for overruling that. More trusts travel more."""
+    """A miss of this many body sizes is ordinary for any keypoint. More ignores swaps of points that lie close."""
+    drift: float = 0.5
+    """A vector may change by this many body sizes a second while it is unseen. More trusts less across a gap."""
+    switch_cost: float = 4.0
+    """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
+    side_cost: float = 0.25
+    """The log-odds against overruling a limb's sides, for each frame. More leaves long swaps alone."""
+    bone_cost: float = 5.0
+    """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
+    flip_cost: float = 5.0
+    """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""
+    travel_cost: float = 4.0
+    """The log-odds against turning a body round, for each body size that it travels head first."""
 
 
 DEFAULT = SwapParameters()
@@ -57,11 +61,12 @@ def sightings(seen: Bools) -> tuple[Ints, Ints]:
     return np.where(before < 0, own, before), np.where(after == len(seen), own, after)
 
 
-def reversal_costs(vectors: Vectors, time_s: Floats, parameters: SwapParameters) -> Floats:
+def reversal_costs(vectors: Vectors, middles: Vectors, time_s: Floats, parameters: SwapParameters) -> Floats:
     """(T, P) the cost of saying that a vector, in body sizes, has reversed since it was last seen; NaN if unseen.
 
     It is negative where a reversal explains the step better. Each sighting is predicted from the two before it, and
-    from the two after it, so legs that cross are told from legs that trade names by their velocity.
+    from the two after it, so legs that cross are told from legs that trade names by their velocity. Trading
+    names leaves the point midway between the two in place, so a step in which `middles` jumps says little.
     """
     seen = np.isfinite(vectors)
     before, after = sightings(seen)
@@ -81,11 +86,14 @@ def reversal_costs(vectors: Vectors, time_s: Floats, parameters: SwapParameters)
     backwards = np.abs(steps[:, None] - carried * later) ** 2
     least = np.where(before != frame, forwards.min(axis=(0, 1)), np.nan)
     variance = np.nan_to_num(known_quantile(least, 0.75)) + parameters.least_noise**2
-    variance = (variance + (parameters.drift * (gap_s - step_s)) ** 2).astype(np.float32)
-    unlikely = np.exp(parameters.switch_cost / 2, dtype=np.float32)
+    shift = np.nan_to_num(middles - middles[before, column]) / gap_s
+    jump = np.minimum(np.abs(shift - shift[before, column]), np.abs(shift - shift[after, column]))
+    jump = np.minimum(jump + np.abs(shift) * (after == frame), np.abs(shift)) * gap_s
+    # One point that jumps alone moves the middle by half as much as the vector.
+    variance = (variance + (parameters.drift * (gap_s - step_s)) ** 2 + (2 * jump) ** 2).astype(np.float32)
     cost = np.zeros(steps.shape, np.float32)
     for misses in (forwards + variance, backwards + variance):
-        cost += np.log(np.minimum(misses[:, 0], unlikely * misses[:, 1]))
+        cost += np.log(np.minimum(misses[:, 0], NEIGHBOUR_ODDS * misses[:, 1]))
     return np.asarray((cost[1] - cost[0]) * (before != frame))
 
 
@@ -106,8 +114,11 @@ def cheapest_groups(reversal: Floats, groups: Bools, held: Floats, switch_cost: 
     """Return the (T,) group to turn back in each frame, and the (T, S) cost of choosing each group there instead.
 
     `reversal` is (T, P) from `reversal_costs`. `groups` is (S, P), and its first row is empty. `held` is the (T, S)
-    cost of each group in each frame. A path goes from one group to another only by way of the empty one.
+    cost of each group in each frame. A path goes from one group to another only by way of the empty one, and pays
+    `switch_cost` at each end of a run, even where that is an end of the track.
     """
+    held = held.copy()
+    held[[0, -1], 1:] += switch_cost
     groups, held = read_only(groups, np.bool_), read_only(held, np.float64)
     forwards, came_from = _sweep(read_only(reversal, np.float32), groups, held, switch_cost)
     # Going backwards, the cost of a step is met at its earlier sighting.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pose_pipeline.algorithms.numerics.geometry import known_quantile
 from pose_pipeline.algorithms.smoothing.flips import unflipped
 from pose_pipeline.algorithms.smoothing.reversals import (
     DEFAULT,
@@ -53,14 +54,15 @@ def relabelled(
 ) -> Relabelled:
     """Undo the head-tail flips, and then the side swaps, of one track's (T, K, 2) points, which begin at frame `start`.
 
-    Points are NaN where they are missing or not believed. Names change only from a jump onwards or up to one, so a
-    track that moves smoothly stays as it is, whichever way it travels. `pinned` points keep their names and places.
+    Points are NaN where they are missing or not believed. A body is turned round only from a jump onwards or up to one,
+    so one that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
+    as a further prediction of each step, it undid no more swaps than the points' own velocity does.
     """
     frame, own = np.arange(len(points))[:, None], np.arange(points.shape[1])
     if len(points) < 2 or len(own) < 2:
         return Relabelled(points, confidence, own + 0 * frame, np.zeros(len(points), np.float32))
     given = as_complex(points) / np.float32(size_px)
-    body, source, flip_doubt = unflipped(given, pinned, skeleton, time_s, parameters)
+    body, source, flip_doubt = unflipped(given, confidence, pinned, skeleton, time_s, parameters)
     side, side_doubt = _sides(body, pinned, skeleton, time_s, parameters)
     body, source = body[frame, side], source[frame, side]
     kept = source >= 0
@@ -81,12 +83,18 @@ def _sides(
         return source, np.zeros(len(body))
     left, right = np.array(skeleton.mirror_pairs).T
     across, groups = body[:, left] - body[:, right], limb_groups(skeleton)
-    reversal, before = reversal_costs(across, time_s, parameters), sightings(np.isfinite(across))[0]
-    overruling = parameters.side_cost * frame_s(time_s) + FORBIDDEN * (pinned[:, left] | pinned[:, right])
+    reversal = reversal_costs(across, (body[:, left] + body[:, right]) / 2, time_s, parameters)
+    before = sightings(np.isfinite(across))[0]
+    above, crossing = _crossing_costs(body, skeleton, parameters.least_noise)
+    crossing *= parameters.bone_cost * frame_s(time_s)
+    # A detector confuses a limb as a whole, so overruling it costs the same however many pairs it has.
+    shares, crosses = groups / np.maximum(groups.sum(axis=1, keepdims=True), 1), groups != groups[:, above]
+    overruling = parameters.side_cost + FORBIDDEN * (pinned[:, left] | pinned[:, right])
     swapped = np.zeros(across.shape, bool)
     for _ in range(PASSES):
         undone = swapped != np.take_along_axis(swapped, before, axis=0)
-        held = np.where(swapped, -overruling, overruling) @ groups.T
+        held = np.where(swapped, -overruling, overruling) @ shares.T
+        held += np.where(swapped != swapped[:, above], -crossing, crossing) @ crosses.T
         path, extra = cheapest_groups(np.where(undone, -reversal, reversal), groups, held, parameters.switch_cost)
         swapped ^= groups[path]
         if not path.any():
@@ -94,6 +102,21 @@ def _sides(
     source[:, left], source[:, right] = np.where(swapped, right, left), np.where(swapped, left, right)
     matters = np.minimum(np.nan_to_num(np.abs(across)) @ groups.T / APART, 1)
     return source, (chance(extra) * matters * (np.arange(len(groups)) != path[:, None])).max(axis=1)
+
+
+def _crossing_costs(body: Vectors, skeleton: Skeleton, least_noise: float) -> tuple[Ints, Floats]:
+    """Return the (P,) pair from which each pair hangs, or itself, and the (T, P) cost of crossing the bones between.
+
+    The cost is negative where the crossed bones would be nearer to their usual length.
+    """
+    pairs, parents = np.array(skeleton.mirror_pairs), skeleton.parents
+    number = {pair: index for index, pair in enumerate(skeleton.mirror_pairs)}
+    above = np.array([number.get((parents[left], parents[right]), own) for (left, right), own in number.items()])
+    bones = np.abs(np.stack([body[:, pairs] - body[:, pairs[above]], body[:, pairs] - body[:, pairs[above, ::-1]]]))
+    misses = (bones - known_quantile(bones[0], 0.5)) ** 2
+    misses = misses[..., 0] + misses[..., 1]
+    variance = known_quantile(misses.min(axis=0), 0.75) + least_noise**2
+    return above, np.nan_to_num(np.log((misses[1] + variance) / (misses[0] + variance)))
 
 
 def limb_groups(skeleton: Skeleton) -> Bools:
