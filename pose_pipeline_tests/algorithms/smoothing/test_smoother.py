@@ -1,15 +1,12 @@
-from itertools import pairwise, product
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pose_pipeline.algorithms.clip.tracks import Origin
-from pose_pipeline.algorithms.flow.sampling import grid_of
-from pose_pipeline.algorithms.smoothing import jumps, smooth
-from pose_pipeline.algorithms.smoothing.noise import jitter_variance
-from pose_pipeline.algorithms.smoothing.smoother import solve_chain
+from pose_pipeline.algorithms.smoothing import smooth
+from pose_pipeline.algorithms.smoothing.evidence import Track, _vote
+from pose_pipeline.algorithms.smoothing.chain import solve_chain
 from pose_pipeline.core.arrays import read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
@@ -38,38 +35,65 @@ def error(points):
 @given(st.integers(0, 9999), st.integers(1, 9))
 def test_the_chain_solves_its_least_squares_problem(seed, frames):
     rng = np.random.default_rng(seed)
-    (x, drift), (weight, stiffness) = rng.normal(size=(2, frames, 1, 2)), rng.uniform(0.1, 5, (2, frames, 1))
-    weight[np.arange(frames) != rng.integers(frames)] *= rng.integers(2, size=(frames - 1, 1))
-    rows = np.vstack([np.sqrt(weight) * np.eye(frames), np.sqrt(stiffness[:-1]) * np.diff(np.eye(frames), axis=0)])
-    targets = np.vstack([np.sqrt(weight) * x[:, 0], np.sqrt(stiffness[:-1]) * drift[:-1, 0]])
-    assert solve_chain(x, weight, drift, stiffness)[:, 0] == pytest.approx(np.linalg.lstsq(rows, targets)[0], abs=1e-4)
+    (x, drift), (weight, stiffness, inertia) = rng.normal(size=(2, frames, 2, 2)), rng.uniform(0.1, 5, (3, frames, 2, 1))
+    path, steps = solve_chain(x, weight[..., 0], drift, stiffness[..., 0], inertia[..., 0]), np.diff(np.eye(frames), axis=0)
+    for k in range(2):
+        scale = np.sqrt(np.vstack([weight[:, k], stiffness[:-1, k], inertia[1:-1, k]]))
+        rows = np.vstack([np.eye(frames), steps, np.diff(steps, axis=0)])
+        targets = np.vstack([x[:, k], drift[:-1, k], np.diff(drift[:-1, k], axis=0)])
+        assert path[:, k] == pytest.approx(np.linalg.lstsq(scale * rows, scale * targets)[0], abs=1e-6)
 
 
-@given(st.integers(0, 9999))
-def test_the_runs_kept_are_the_cheapest_choice(seed):
+@given(st.integers(0, 9999), st.integers(1, 3))
+def test_a_vote_takes_weiszfelds_steps_among_a_points_neighbours(seed, stride):
     rng = np.random.default_rng(seed)
-    first, last, worth = np.arange(6) * 3, np.arange(6) * 3 + 2, rng.uniform(0, 6, 6)
-    x = rng.normal(0, 8, (18, 2)).astype(np.float32)
-
-    def total(kept):
-        runs = np.flatnonzero(kept)
-        cost = worth[~kept].sum() + worth[: runs[0]].sum() + worth[runs[-1] + 1 :].sum()
-        for one, other in pairwise(runs):
-            jump = max(np.linalg.norm(x[first[other]] - x[last[one]]) - (first[other] - last[one]) / 4, 0)
-            cost += min(jump, jumps.JUMP_CAP) if other == one + 1 else jump + jumps.RUN_COST
-        return cost
-
-    chosen, cap = np.zeros(6, bool), np.full(18, jumps.JUMP_CAP)
-    arrays = read_only(x, np.float32), read_only(np.ones(18), np.float32), cap, np.append(0, worth.cumsum())
-    jumps._choose_runs(first, last, *arrays, grid_of(NO_FLOW), 0, chosen)
-    options = (np.array(kept) for kept in product([False, True], repeat=6) if any(kept))
-    assert total(chosen) == pytest.approx(min(map(total, options)), rel=1e-4)
+    points, weight = rng.normal(0, 5, (12, 1, 2)), rng.uniform(0.1, 1, (12, 1))
+    votes = np.empty((12, 1, 3), np.float32)
+    _vote(read_only(points, np.float32), read_only(weight, np.float32), stride, read_only([0.5], np.float32), votes)
+    for t in range(12):
+        others = [other for other in range(t - 4 * stride, t + 4 * stride + 1, stride) if other != t and 0 <= other < 12]
+        pull = weight[others, 0]
+        for _ in range(4):
+            median = np.average(points[others, 0], axis=0, weights=pull)
+            pull = weight[others, 0] / (np.linalg.norm(points[others, 0] - median, axis=1) + 0.5)
+        assert points[t, 0] + votes[t, 0, :2] == pytest.approx(median, abs=0.02)
 
 
 @pytest.mark.parametrize("noise_px", [0.3, 3])
-def test_jitter_is_measured_whatever_the_motion(noise_px):
-    steps = np.diff(noisy(noise_px), axis=0) - np.diff(PATH, axis=0)[:, None] / 2
-    assert np.sqrt(np.median(jitter_variance(steps))) == pytest.approx(noise_px, rel=0.25)
+def test_jitter_is_measured(noise_px):
+    points, seen = noisy(noise_px) - TRUE + 2 * np.arange(FRAMES)[:, None, None], np.ones((FRAMES, 4), bool)
+    assert Track(points, seen * 1.0, seen, 90, NO_FLOW, 0).jitter_px == pytest.approx([noise_px] * 4, rel=0.25)
+
+
+@given(st.integers(0, 9999), st.integers(1, 40), st.floats(0, 0.95))
+def test_any_track_gives_finite_points_wherever_it_was_believed(seed, frames, missing):
+    rng = np.random.default_rng(seed)
+    points, confidence = rng.uniform(0, 300, (frames, 4, 2)), rng.random((frames, 4))
+    points[rng.random((frames, 4)) < missing] = np.nan
+    result = smooth(points, TIME_S[:frames], BODY, 90, confidence=confidence, least_confidence=0.2, undo_swaps=False)
+    assert np.isfinite(result.points[np.isfinite(points[..., 0]) & (confidence >= 0.2)]).all()
+    assert ((result.doubt >= 0) & (result.doubt <= 1)).all()
+
+
+def test_the_result_does_not_depend_on_the_images_scale_or_direction():
+    points, turn = noisy(2), np.array([[0, 3.0], [-3, 0]])
+    points[50:55, 0] += 60
+    moved = smooth(points @ turn + 500, TIME_S, BODY, 270).points
+    assert moved == pytest.approx(smoothed(points, NO_FLOW).points @ turn + 500, abs=0.2)
+
+
+def test_a_keypoint_that_is_only_glimpsed_is_not_filled_in_between():
+    points = noisy()
+    points[np.arange(FRAMES) % 25 > 1, 0] = np.nan
+    assert np.isfinite(smoothed(points).points[:, 0, 0]).sum() == 16
+
+
+def test_a_point_is_detected_only_if_it_moved_little():
+    points = noisy(1)
+    points[::7, 0, 0] += np.linspace(0, 30, len(points[::7]))
+    result = smoothed(points)
+    moved = np.linalg.norm(result.points - points, axis=2)
+    assert moved[result.origin == Origin.DETECTED].max() < 3.7 < moved[result.origin == Origin.REPAIRED].max()
 
 
 @pytest.mark.parametrize("noise_px", [0.5, 4])
