@@ -78,6 +78,14 @@ class Example:
         track = replace(self.track, points=points, confidence=self.track.confidence * known, believed=self.track.believed & known)
         return replace(self, track=track)
 
+    def sparse(self, stride: int) -> "Example":
+        """As from a detector that was run on only every few frames."""
+        track = self.track
+        kept = track.known & (np.arange(len(track.known))[:, None] % stride == 0)
+        points = np.where(kept[..., None], track.points, np.float32(np.nan))
+        thinned = replace(track, points=points, confidence=track.confidence * kept, believed=track.believed & kept)
+        return replace(self, track=thinned)
+
     def every(self, stride: int) -> "Example":
         """As filmed at a lower frame rate, without the video."""
         track, kept = self.track, slice(None, None, stride)
@@ -92,6 +100,7 @@ def examples(name: str) -> dict[str, list[Example]]:
     varied += [each.without_flow() for each in plain if len(each.track.flow)]
     rng = np.random.default_rng(FIRST_SEED)
     varied += [each.with_jumps(rng) for each in plain * 2] + [each.with_swings(rng) for each in plain]
+    varied += [each.sparse(int(rng.integers(2, 25))) for each in plain[::2]]
     groups = {"plain": plain, "varied": varied}
     if name == RENDERED:
         groups["swings"] = [each.with_swings(rng) for each in plain * 2]

@@ -11,7 +11,7 @@ from benchmarks.cleaning.examples import Example
 from benchmarks.cleaning.measures import GROSS
 from pose_pipeline.algorithms.numerics.series import dots
 from pose_pipeline.algorithms.smoothing.chain import solve_chain, solve_normal_equations
-from pose_pipeline.algorithms.smoothing.networks import LOG_RANGE, Network, Networks, Weights, activations
+from pose_pipeline.algorithms.smoothing.networks import LOG_RANGE, Network, Networks, Weights, activations, drift_shares
 from pose_pipeline.algorithms.smoothing.smoother import Estimate
 from pose_pipeline.core.arrays import Bools, Floats
 
@@ -125,7 +125,8 @@ def _path_gradient(batch: Series, output: Floats) -> Floats:
     by_logarithms = [weight * batch.known * dots(adjoint, batch.points - path), -dots(pull, step), -dots(twist, bend)]
     by_drift = pull + twist - np.roll(twist, -1, axis=0)
     squashed = 1 - np.tanh(output[..., :3] / LOG_RANGE) ** 2
-    return np.dstack([np.dstack(by_logarithms) * squashed, *(dots(by_drift, each) for each in drifts)])
+    by_odds = drift_shares(output) * np.dstack([dots(by_drift, each - drift) for each in drifts])
+    return np.dstack([np.dstack(by_logarithms) * squashed, by_odds])
 
 
 def _loss_slope(batch: Series, path: Floats, linked: Bools) -> Floats:

@@ -60,6 +60,12 @@ def outputs(network: Network, evidence: Floats) -> Floats:
     return activations(network, evidence)[-1].reshape(*evidence.shape[:-1], -1)
 
 
+def drift_shares(output: Floats) -> Floats:
+    """What they leave of 1 goes to standing still. A share can so settle at exactly 1, which a long gap needs."""
+    odds = np.exp(np.minimum(output[..., 3:], 30))
+    return odds / (1 + odds[..., :1] + odds[..., 1:2] + odds[..., 2:])
+
+
 class Weights(NamedTuple):
     """The terms of `solve_chain`."""
 
@@ -70,7 +76,8 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, output: Floats, known: Bools, drifts: Floats) -> "Weights":
-        """From a network's six outputs: three logarithms, and the share of each of the `drifts`."""
+        """From a network's six outputs: three logarithms, and the log odds of each of the `drifts`."""
         weight, stiffness, inertia = np.moveaxis(np.exp(LOG_RANGE * np.tanh(output[..., :3] / LOG_RANGE)), -1, 0)
-        drift = sum(output[..., 3 + index, None] * each for index, each in enumerate(drifts))
+        shares = drift_shares(output)
+        drift = sum(shares[..., index, None] * each for index, each in enumerate(drifts))
         return cls(np.where(known, weight, UNSEEN_WEIGHT), np.asarray(drift), stiffness, inertia)
