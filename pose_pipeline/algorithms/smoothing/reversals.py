@@ -33,8 +33,8 @@ class SwapParameters:
     switch_cost: float = 4.0
     """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
     side_cost: float = 0.25
-    """The log-odds against overruling a limb's sides, for each frame. More leaves long swaps alone."""
-    bone_cost: float = 5.0
+    """The log-odds against overruling one pair's sides in a frame. More leaves long swaps alone."""
+    bone_cost: float = 20.0
     """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
     flip_cost: float = 5.0
     """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""

@@ -54,8 +54,8 @@ def relabelled(
 ) -> Relabelled:
     """Undo the head-tail flips, and then the side swaps, of one track's (T, K, 2) points, which begin at frame `start`.
 
-    Points are NaN where they are missing or not believed. A body is turned round only from a jump onwards or up to one,
-    so one that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
+    Points are NaN where they are missing or not believed. Names change only from a jump onwards or up to one, so a
+    body that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
     as a further prediction of each step, it undid no more swaps than the points' own velocity does.
     """
     frame, own = np.arange(len(points))[:, None], np.arange(points.shape[1])
@@ -87,16 +87,21 @@ def _sides(
     before = sightings(np.isfinite(across))[0]
     above, crossing = _crossing_costs(body, skeleton, parameters.least_noise)
     crossing *= parameters.bone_cost * frame_s(time_s)
-    # A detector confuses a limb as a whole, so overruling it costs the same however many pairs it has.
-    shares, crosses = groups / np.maximum(groups.sum(axis=1, keepdims=True), 1), groups != groups[:, above]
-    overruling = parameters.side_cost + FORBIDDEN * (pinned[:, left] | pinned[:, right])
-    swapped = np.zeros(across.shape, bool)
+    # Many pairs seldom jump together by accident, so a larger group costs less to keep overruled.
+    prices = parameters.side_cost * groups / np.maximum(groups.sum(axis=1, keepdims=True), 1) ** 2
+    crosses, forbidden = groups != groups[:, above], FORBIDDEN * (pinned[:, left] | pinned[:, right]) @ groups.T
+    swapped, paid = np.zeros(across.shape, bool), np.zeros(across.shape)
     for _ in range(PASSES):
+        held = ~swapped @ prices.T - paid @ groups.T
+        # Bones can make overruling free, but never a gain, so that sides do not change without a jump.
+        bones = np.where(swapped != swapped[:, above], -crossing, crossing) @ crosses.T
+        held += np.maximum(bones, -np.abs(held)) + forbidden
+        # A swap that reaches an end of the track shows only one jump, which either side of it could have made.
+        held[[0, -1], 1:] += parameters.switch_cost
         undone = swapped != np.take_along_axis(swapped, before, axis=0)
-        held = np.where(swapped, -overruling, overruling) @ shares.T
-        held += np.where(swapped != swapped[:, above], -crossing, crossing) @ crosses.T
         path, extra = cheapest_groups(np.where(undone, -reversal, reversal), groups, held, parameters.switch_cost)
         swapped ^= groups[path]
+        paid = (paid + prices[path]) * swapped
         if not path.any():
             break
     source[:, left], source[:, right] = np.where(swapped, right, left), np.where(swapped, left, right)
