@@ -1,8 +1,8 @@
 """Fit `SwapParameters`, leaving one data set out at a time: `python -m benchmarks.cleaning.fit_swaps`.
 
-Relabelling is run alone on each clip's given tracks. A set's loss is its wrong points plus its spoiled ones, as a
-percentage of the judged points, so harm counts twice. Clips of several subjects are first given their identities by
-tracking. The fit lowers the sum over sets, one parameter at a time.
+Relabelling is run alone on each clip's given tracks. Clips of several subjects first get their identities by tracking.
+A set's loss is its wrong points plus its spoiled ones, as a percentage of the judged points. The fit lowers the sum
+over sets, one parameter at a time, and weighs heavily any set that ends worse than its input.
 """
 
 from collections.abc import Sequence
@@ -35,6 +35,8 @@ FITTED = tuple(name for name in SETS if name not in ("tud-campus", "mouse-beam",
 START = SwapParameters(0.02, 0.5, 4.0, 0.25, 20.0, 5.0, 4.0)
 """Every fit starts here. These values were found by trials on all the sets, which flatters a set that is left out."""
 FACTORS = (0.5, 0.75, 1.5, 2.0)
+HARM = 10.0
+"""What a set loses relative to its input counts this many times more."""
 LEAST_GAIN = 0.1
 """A parameter changes only if that lowers the summed loss by this much."""
 
@@ -108,18 +110,23 @@ def loss(name: str, parameters: SwapParameters) -> float:
     return percent(wrong, judged)
 
 
+def _judged(name: str, parameters: SwapParameters) -> float:
+    return loss(name, parameters) + HARM * max(loss(name, parameters) - input_loss(name), 0)
+
+
 def fitted(names: Sequence[str]) -> SwapParameters:
     best, before = START, None
     while best != before:
         before = best
         for field in fields(best):
             tried = [replace(best, **{field.name: getattr(START, field.name) * factor}) for factor in (1, *FACTORS)]
-            totals = {each: sum(loss(name, each) for name in names) for each in (best, *tried)}
+            totals = {each: sum(_judged(name, each) for name in names) for each in (best, *tried)}
             if min(totals.values()) <= totals[best] - LEAST_GAIN:
                 best = min(totals, key=totals.__getitem__)
     return best
 
 
+@cache
 def input_loss(name: str) -> float:
     given = [_compared(with_identities(clip))[0] for clip in chosen_clips(SETS[name], fitting=True)]
     wrong = sum((each.judged & ~each.right_before).sum() for each in given)

@@ -55,7 +55,7 @@ def unflipped(
     whole, names = np.isfinite(axis[:, 0]), [skeleton.keypoints[end].lower() for end in ends]
     sure = np.where(np.isfinite(body), confidence, 0).sum(axis=1)
     sure = np.minimum(sure / max(np.median(sure[whole]), 1e-6), 2)
-    overruling = parameters.flip_cost * frame_s(time_s) * (sure - UNSURE) * whole
+    overruling = parameters.flip_cost * frame_s(time_s) * (np.where(whole, sure, 1) - UNSURE)
     overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
     # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
@@ -124,8 +124,8 @@ def _travel(axis: Vectors, middle: Vectors, names: list[str], time_s: Floats) ->
 
 def _repaired(body: Vectors, pinned: Bools, ends: Ints, flipped: Bools, whole: Bools) -> tuple[Vectors, Ints]:
     """Rename each flip's points, and rebuild or remove those that are then still at the wrong end."""
-    true_ends = np.where(flipped[:, None], body[:, ends[::-1]], body[:, ends])
-    head, tail = interpolated(true_ends, np.tile(whole[:, None], 2)).T[..., None]
+    true_ends = as_points(np.where(flipped[:, None], body[:, ends[::-1]], body[:, ends]))
+    head, tail = as_complex(interpolated(true_ends, np.tile(whole[:, None], 2))).T[..., None]
     with np.errstate(invalid="ignore", divide="ignore"):
         places = (body - tail) / (head - tail)
     right = whole & ~flipped
@@ -148,7 +148,8 @@ def _renamed(body: Vectors, places: Vectors, usual: Vectors, pinned: Bools, ends
     source, rest = np.tile(np.arange(len(usual)), (len(body), 1)), np.setdiff1d(np.arange(len(usual)), ends)
     source[np.ix_(flipped, ends)] = ends[::-1]
     runs = np.flatnonzero(np.diff(flipped, prepend=False, append=False)).reshape(-1, 2)
-    misses = partial(_misses, interpolated(body, np.isfinite(body))[:, rest], places[:, rest], usual[rest])
+    filled = as_complex(interpolated(as_points(body), np.isfinite(body)))
+    misses = partial(_misses, filled[:, rest], places[:, rest], usual[rest])
     # A detector tends to flip in one way, so each flip's names are chosen with the help of all the others.
     shared = sum(misses(first, stop) for first, stop in runs) / len(runs)
     for first, stop in runs:

@@ -30,13 +30,13 @@ class SwapParameters:
     """A miss of this many body sizes is ordinary for any keypoint. More ignores swaps of points that lie close."""
     drift: float = 0.5
     """A vector may change by this many body sizes a second while it is unseen. More trusts less across a gap."""
-    switch_cost: float = 4.0
+    switch_cost: float = 6.0
     """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
-    side_cost: float = 0.25
+    side_cost: float = 0.125
     """The log-odds against overruling one pair's sides in a frame. More leaves long swaps alone."""
     bone_cost: float = 20.0
     """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
-    flip_cost: float = 5.0
+    flip_cost: float = 2.5
     """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""
     travel_cost: float = 4.0
     """The log-odds against turning a body round, for each body size that it travels head first."""
