@@ -11,7 +11,7 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.skeleton import Skeleton
 
 POSES_SAMPLED = 500
-RARELY_SEEN = 0.4
+RARELY_SEEN = 0.7
 """A keypoint is rarely seen if it is in fewer poses than this share of the typical keypoint's."""
 STILL = 0.1
 """A keypoint is still if its range is below this share of the widest keypoint's range."""
@@ -32,7 +32,7 @@ def complete_skeleton(skeleton: Skeleton, points: Floats) -> Skeleton:
 
     A stated tree and stated pairs are kept. Otherwise the tree keeps as many stated edges as it can, then the bones
     that the names imply, and joins the rest by the keypoints that stay close together at a steady distance. It is
-    rooted at a central keypoint. A keypoint that is rarely seen, or does not move with the body, can only be a leaf.
+    rooted at a central keypoint. Nothing else hangs from a keypoint that is rarely seen or independent of the body.
     """
     skeleton = replace(skeleton, mirror_pairs=skeleton.mirror_pairs or mirror_pairs_from_names(skeleton.keypoints))
     if skeleton.is_tree:
@@ -51,7 +51,7 @@ def complete_skeleton(skeleton: Skeleton, points: Floats) -> Skeleton:
     starts_limb = np.isin(np.arange(len(skeleton)), [parent for parent, _ in bones])
     tier = 2 + crossing + 2 * (in_limb | (in_limb[:, None] & starts_limb)) + 4 * loose[:, None]
     for parent, child in bones:
-        tier[parent, child] = tier[parent, child] if loose[parent] else 1
+        tier[parent, child] = 1
     for parent, child in skeleton.edges:
         tier[parent, child] = tier[child, parent] = 0
     return replace(skeleton, edges=_spanning_tree(reach + (float(reach.max()) + 1) * tier, root))

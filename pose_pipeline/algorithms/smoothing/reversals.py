@@ -33,7 +33,7 @@ class SwapParameters:
     switch_cost: float = 6.0
     """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
     side_cost: float = 0.125
-    """The log-odds against overruling one pair's sides in a frame. More leaves long swaps alone."""
+    """The log-odds against overruling a limb's sides in a frame. More leaves long swaps alone."""
     bone_cost: float = 20.0
     """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
     flip_cost: float = 2.5

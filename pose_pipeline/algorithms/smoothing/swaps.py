@@ -87,8 +87,9 @@ def _sides(
     before = sightings(np.isfinite(across))[0]
     above, crossing = _crossing_costs(body, skeleton, parameters.least_noise)
     crossing *= parameters.bone_cost * frame_s(time_s)
-    # Many pairs seldom jump together by accident, so a larger group costs less to keep overruled.
-    prices = parameters.side_cost * groups / np.maximum(groups.sum(axis=1, keepdims=True), 1) ** 2
+    # One pair jumps by accident more often than a limb does, so it costs twice as much to keep overruled.
+    pairs = np.maximum(groups.sum(axis=1, keepdims=True), 1)
+    prices = parameters.side_cost * groups / pairs * np.where(pairs == 1, 2, 1)
     crosses, forbidden = groups != groups[:, above], FORBIDDEN * (pinned[:, left] | pinned[:, right]) @ groups.T
     swapped, paid = np.zeros(across.shape, bool), np.zeros(across.shape)
     for _ in range(PASSES):
