@@ -18,7 +18,7 @@ from benchmarks.cleaning.matching import errors_px, partners, picked
 from benchmarks.cleaning.measures import Comparison, percent
 from benchmarks.cleaning.sets import SETS
 from benchmarks.common import print_table
-from pose_pipeline.algorithms.clip.inputs import WINDOW, ClipInputs
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.reversals import DEFAULT, SwapParameters
@@ -46,6 +46,7 @@ class Prepared:
     skeleton: Skeleton
     time_s: Floats
     size_px: float
+    windows: list[tuple[int, int]]
     believed: Floats
     """(frames, tracks, K, 2) the given points, with NaN for those of too low a confidence."""
 
@@ -66,10 +67,11 @@ def with_identities(clip: Clip) -> Clip:
 @cache
 def prepared(clip: Clip) -> Prepared:
     skeleton, time_s = complete_skeleton(clip.skeleton, clip.candidates.points), np.arange(clip.frame_count) / clip.fps
-    scales = measure_scales(ClipInputs.of(clip.candidates, skeleton, NO_FLOW, time_s))
+    inputs = ClipInputs.of(clip.candidates, skeleton, NO_FLOW, time_s)
+    scales = measure_scales(inputs)
     assert clip.given.confidence is not None
     believed = np.where(clip.given.confidence[..., None] >= scales.least_confidence, clip.given.points, np.nan)
-    return Prepared(skeleton, time_s, scales.size_px, believed)
+    return Prepared(skeleton, time_s, scales.size_px, list(inputs.windows()), believed)
 
 
 def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
@@ -77,9 +79,9 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
     ready, points = prepared(clip), clip.given.points.copy()
     assert clip.given.confidence is not None
     for track in range(points.shape[1]):
-        for start in range(0, clip.frame_count, WINDOW):
+        for start, stop in ready.windows:
             first = max(start - MARGIN_FRAMES, 0)
-            wide = slice(first, start + WINDOW + MARGIN_FRAMES)
+            wide = slice(first, stop + MARGIN_FRAMES)
             confidence = clip.given.confidence[wide, track]
             found = relabelled(
                 ready.believed[wide, track], confidence, np.zeros(confidence.shape, bool), ready.skeleton,
@@ -87,7 +89,7 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
             )  # fmt: skip
             renamed = np.take_along_axis(clip.given.points[wide, track], found.source[..., None], axis=1)
             result = np.where(found.source[..., None] < 0, found.points, renamed)
-            points[start : start + WINDOW, track] = result[start - first :][:WINDOW]
+            points[start:stop, track] = result[start - first : stop - first]
     return Tracks(points)
 
 
