@@ -35,6 +35,8 @@ COLLAPSED = 0.4
 """Ends that are closer than this share of their usual distance say nothing about the direction."""
 OUT_OF_PLACE = 0.4
 """A point is out of place if it is this share of the body's length farther from its place than is usual."""
+LEAST_POINTS = 4
+"""This many points with steady places say which way a body faces while one of its ends is hidden."""
 UNSURE = 0.9
 """A pose whose total confidence is below this share of the usual costs nothing to turn round."""
 LEAST_SWITCH_COST = 1.0
@@ -51,7 +53,8 @@ def unflipped(
     source = np.tile(np.arange(body.shape[1]), (len(body), 1))
     if (ends := _ends(body, skeleton)) is None:
         return body, source, np.zeros(len(body))
-    axis, middle = _axes(body[:, ends[:1]] - body[:, ends[1:]])[0], body[:, ends].mean(axis=1, keepdims=True)
+    both = _with_implied_ends(body, ends)
+    axis, middle = _axes(both[:, :1] - both[:, 1:])[0], both.mean(axis=1, keepdims=True)
     whole, names = np.isfinite(axis[:, 0]), [skeleton.keypoints[end].lower() for end in ends]
     sure = np.where(np.isfinite(body), confidence, 0).sum(axis=1)
     sure = np.minimum(sure / max(np.median(sure[whole]), 1e-6), 2)
@@ -61,10 +64,26 @@ def unflipped(
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
     reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.switch_cost)
     path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, LEAST_SWITCH_COST)
+    whole &= np.isfinite(body[:, ends]).all(axis=1)
     flipped, doubt = path == 1, chance(extra[np.arange(len(path)), 1 - path])
     if not (flipped & whole).any() or not (~flipped & whole).any():
         return body, source, doubt
     return *_repaired(body, pinned, ends, flipped, whole), doubt
+
+
+def _with_implied_ends(body: Vectors, ends: Ints) -> Vectors:
+    """(T, 2) the two ends. Where one is missing, both are placed by fitting the usual shape to the points seen."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        places = (body - body[:, ends[1:]]) / _axes(body[:, ends[:1]] - body[:, ends[1:]])[0]
+        usual = np.nan_to_num(_middle(places))
+        used = np.isfinite(body) & (known_quantile(np.abs(places - usual), 0.75) < OUT_OF_PLACE / 2)
+        count, seen = used.sum(axis=1, keepdims=True), np.where(used, body, 0)
+        centre = (used * usual).sum(axis=1, keepdims=True) / count
+        shape = (usual - centre) * used
+        axis = (shape.conj() * seen).sum(axis=1, keepdims=True) / (np.abs(shape) ** 2).sum(axis=1, keepdims=True)
+        implied = seen.sum(axis=1, keepdims=True) / count + axis * (np.array([1, 0]) - centre)
+    wanted = np.isnan(body[:, ends]).any(axis=1, keepdims=True) & (count >= LEAST_POINTS)
+    return np.where(wanted, implied, body[:, ends])
 
 
 def _discounted(reversal: Floats, switch_cost: float) -> Floats:

@@ -30,7 +30,7 @@ class SwapParameters:
     """A miss of this many body sizes is ordinary for any keypoint. More ignores swaps of points that lie close."""
     drift: float = 0.5
     """A vector may change by this many body sizes a second while it is unseen. More trusts less across a gap."""
-    switch_cost: float = 6.0
+    switch_cost: float = 8.0
     """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
     side_cost: float = 0.125
     """The log-odds against overruling a limb's sides in a frame. More leaves long swaps alone."""
