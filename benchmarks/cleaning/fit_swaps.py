@@ -32,7 +32,7 @@ from pose_pipeline.core.skeleton import Skeleton
 MARGIN_FRAMES = 128
 FITTED = tuple(name for name in SETS if name not in ("tud-campus", "mouse-beam", "rats-social"))
 """The sets that have true points."""
-START = SwapParameters(0.02, 0.5, 4.0, 0.125, 20.0, 5.0, 4.0)
+START = SwapParameters(0.5, 4.0, 0.125, 20.0, 4.0, 5.0, 4.0)
 """Every fit starts here. These values were found by trials on all the sets, which flatters a set that is left out."""
 FACTORS = (0.5, 0.75, 1.5, 2.0)
 HARM = 10.0

@@ -62,7 +62,7 @@ def unflipped(
     overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
     # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
-    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.switch_cost)
+    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.turn_cost)
     path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, LEAST_SWITCH_COST)
     whole &= np.isfinite(body[:, ends]).all(axis=1)
     flipped, doubt = path == 1, chance(extra[np.arange(len(path)), 1 - path])

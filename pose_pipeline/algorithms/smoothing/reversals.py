@@ -18,6 +18,8 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints, read_only
 Vectors = NDArray[np.complexfloating]
 FORBIDDEN = 1e6
 """The cost of renaming a pinned point."""
+LEAST_NOISE = 0.02
+"""A miss of this many body sizes is ordinary for any keypoint."""
 NEIGHBOUR_ODDS = 4.5
 """A miss counts this many times over if it needs a reversal at the neighbouring step too."""
 
@@ -26,16 +28,16 @@ NEIGHBOUR_ODDS = 4.5
 class SwapParameters:
     """What relabelling can be tuned by. `python -m benchmarks.cleaning.fit_swaps` fits the defaults."""
 
-    least_noise: float = 0.02
-    """A miss of this many body sizes is ordinary for any keypoint. More ignores swaps of points that lie close."""
     drift: float = 0.5
     """A vector may change by this many body sizes a second while it is unseen. More trusts less across a gap."""
-    switch_cost: float = 8.0
-    """The log-odds against a swap or a flip starting or ending at a step. More asks for a plainer jump."""
+    switch_cost: float = 4.0
+    """The log-odds against a side swap starting or ending at a step. More asks for a plainer jump."""
     side_cost: float = 0.125
     """The log-odds against overruling a limb's sides in a frame. More leaves long swaps alone."""
     bone_cost: float = 20.0
     """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
+    turn_cost: float = 8.0
+    """The log-odds against a flip starting or ending at a step. More asks for a plainer jump."""
     flip_cost: float = 2.5
     """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""
     travel_cost: float = 4.0
@@ -85,7 +87,7 @@ def reversal_costs(vectors: Vectors, middles: Vectors, time_s: Floats, parameter
     forwards = np.abs(np.stack([steps[0] - carried * earlier, steps[1] + carried * earlier])) ** 2
     backwards = np.abs(steps[:, None] - carried * later) ** 2
     least = np.where(before != frame, forwards.min(axis=(0, 1)), np.nan)
-    variance = np.nan_to_num(known_quantile(least, 0.75)) + parameters.least_noise**2
+    variance = np.nan_to_num(known_quantile(least, 0.75)) + LEAST_NOISE**2
     shift = np.nan_to_num(middles - middles[before, column]) / gap_s
     jump = np.minimum(np.abs(shift - shift[before, column]), np.abs(shift - shift[after, column]))
     jump = np.minimum(jump + np.abs(shift) * (after == frame), np.abs(shift)) * gap_s

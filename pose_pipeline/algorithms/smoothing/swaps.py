@@ -9,6 +9,7 @@ from pose_pipeline.algorithms.smoothing.flips import unflipped
 from pose_pipeline.algorithms.smoothing.reversals import (
     DEFAULT,
     FORBIDDEN,
+    LEAST_NOISE,
     SwapParameters,
     Vectors,
     as_complex,
@@ -85,7 +86,7 @@ def _sides(
     across, groups = body[:, left] - body[:, right], limb_groups(skeleton)
     reversal = reversal_costs(across, (body[:, left] + body[:, right]) / 2, time_s, parameters)
     before = sightings(np.isfinite(across))[0]
-    above, crossing = _crossing_costs(body, skeleton, parameters.least_noise)
+    above, crossing = _crossing_costs(body, skeleton)
     crossing *= parameters.bone_cost * frame_s(time_s)
     # One pair jumps by accident more often than a limb does, so it costs twice as much to keep overruled.
     pairs = np.maximum(groups.sum(axis=1, keepdims=True), 1)
@@ -110,7 +111,7 @@ def _sides(
     return source, (chance(extra) * matters * (np.arange(len(groups)) != path[:, None])).max(axis=1)
 
 
-def _crossing_costs(body: Vectors, skeleton: Skeleton, least_noise: float) -> tuple[Ints, Floats]:
+def _crossing_costs(body: Vectors, skeleton: Skeleton) -> tuple[Ints, Floats]:
     """Return the (P,) pair from which each pair hangs, or itself, and the (T, P) cost of crossing the bones between.
 
     The cost is negative where the crossed bones would be nearer to their usual length.
@@ -121,7 +122,7 @@ def _crossing_costs(body: Vectors, skeleton: Skeleton, least_noise: float) -> tu
     bones = np.abs(np.stack([body[:, pairs] - body[:, pairs[above]], body[:, pairs] - body[:, pairs[above, ::-1]]]))
     misses = (bones - known_quantile(bones[0], 0.5)) ** 2
     misses = misses[..., 0] + misses[..., 1]
-    variance = known_quantile(misses.min(axis=0), 0.75) + least_noise**2
+    variance = known_quantile(misses.min(axis=0), 0.75) + LEAST_NOISE**2
     return above, np.nan_to_num(np.log((misses[1] + variance) / (misses[0] + variance)))
 
 
