@@ -41,6 +41,8 @@ UNSURE = 0.9
 """A pose whose total confidence is below this share of the usual costs nothing to turn round."""
 LEAST_SWITCH_COST = 1.0
 """A flip that starts or ends while the ends are unseen or collapsed costs only these log-odds."""
+KEPT = 0.2
+"""A reversal keeps at least this share of its gain, so that a brief flip between two faint jumps is undone."""
 TRAVEL_S = 0.25
 """The direction of travel is averaged over this long before and after each frame."""
 HEAD, TAIL = re.compile("nose|snout|head|beak|mouth"), re.compile("tail|abdomen|anus")
@@ -94,7 +96,7 @@ def _discounted(reversal: Floats, switch_cost: float) -> Floats:
     """
     gap = np.maximum(np.arange(len(reversal))[:, None] - sightings(np.isfinite(reversal))[0], 1)
     discount = max(switch_cost - LEAST_SWITCH_COST, 0) / np.sqrt(gap)
-    return np.where(reversal < 0, np.minimum(reversal + discount, 0), reversal)
+    return np.where(reversal < 0, np.minimum(reversal + discount, KEPT * reversal), reversal)
 
 
 def _axes(vectors: Vectors) -> tuple[Vectors, Floats]:

@@ -36,9 +36,9 @@ class SwapParameters:
     """The log-odds against overruling a limb's sides in a frame. More leaves long swaps alone."""
     bone_cost: float = 20.0
     """The log-odds a second against crossed bones, for each factor of e by which their lengths fit worse."""
-    turn_cost: float = 8.0
+    turn_cost: float = 6.0
     """The log-odds against a flip starting or ending at a step. More asks for a plainer jump."""
-    flip_cost: float = 2.5
+    flip_cost: float = 10.0
     """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""
     travel_cost: float = 4.0
     """The log-odds against turning a body round, for each body size that it travels head first."""
