@@ -1,8 +1,8 @@
 """Fit `SwapParameters`, leaving one data set out at a time: `python -m benchmarks.cleaning.fit_swaps`.
 
-Relabelling is run alone on each clip's given tracks. A set's loss is its wrong points plus its spoiled ones, as a
-percentage of the judged points, so harm counts twice. Clips of several subjects are first given their identities by
-tracking. The fit lowers the sum over sets, one parameter at a time.
+Relabelling is run alone on each clip's given tracks. Clips of several subjects first get their identities by tracking.
+A set's loss is its wrong points plus its spoiled ones, as a percentage of the judged points. The fit lowers the sum
+over sets, one parameter at a time, and weighs heavily any set that ends worse than its input.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from benchmarks.cleaning.matching import errors_px, partners, picked
 from benchmarks.cleaning.measures import Comparison, percent
 from benchmarks.cleaning.sets import SETS
 from benchmarks.common import print_table
-from pose_pipeline.algorithms.clip.inputs import WINDOW, ClipInputs
+from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.reversals import DEFAULT, SwapParameters
@@ -32,9 +32,11 @@ from pose_pipeline.core.skeleton import Skeleton
 MARGIN_FRAMES = 128
 FITTED = tuple(name for name in SETS if name not in ("tud-campus", "mouse-beam", "rats-social"))
 """The sets that have true points."""
-START = SwapParameters(0.02, 0.5, 4.0, 0.25, 5.0, 5.0, 4.0)
+START = SwapParameters(0.5, 4.0, 0.125, 20.0, 4.0, 5.0, 4.0)
 """Every fit starts here. These values were found by trials on all the sets, which flatters a set that is left out."""
 FACTORS = (0.5, 0.75, 1.5, 2.0)
+HARM = 10.0
+"""What a set loses relative to its input counts this many times more."""
 LEAST_GAIN = 0.1
 """A parameter changes only if that lowers the summed loss by this much."""
 
@@ -44,6 +46,7 @@ class Prepared:
     skeleton: Skeleton
     time_s: Floats
     size_px: float
+    windows: list[tuple[int, int]]
     believed: Floats
     """(frames, tracks, K, 2) the given points, with NaN for those of too low a confidence."""
 
@@ -64,10 +67,11 @@ def with_identities(clip: Clip) -> Clip:
 @cache
 def prepared(clip: Clip) -> Prepared:
     skeleton, time_s = complete_skeleton(clip.skeleton, clip.candidates.points), np.arange(clip.frame_count) / clip.fps
-    scales = measure_scales(ClipInputs.of(clip.candidates, skeleton, NO_FLOW, time_s))
+    inputs = ClipInputs.of(clip.candidates, skeleton, NO_FLOW, time_s)
+    scales = measure_scales(inputs)
     assert clip.given.confidence is not None
     believed = np.where(clip.given.confidence[..., None] >= scales.least_confidence, clip.given.points, np.nan)
-    return Prepared(skeleton, time_s, scales.size_px, believed)
+    return Prepared(skeleton, time_s, scales.size_px, list(inputs.windows()), believed)
 
 
 def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
@@ -75,9 +79,9 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
     ready, points = prepared(clip), clip.given.points.copy()
     assert clip.given.confidence is not None
     for track in range(points.shape[1]):
-        for start in range(0, clip.frame_count, WINDOW):
+        for start, stop in ready.windows:
             first = max(start - MARGIN_FRAMES, 0)
-            wide = slice(first, start + WINDOW + MARGIN_FRAMES)
+            wide = slice(first, stop + MARGIN_FRAMES)
             confidence = clip.given.confidence[wide, track]
             found = relabelled(
                 ready.believed[wide, track], confidence, np.zeros(confidence.shape, bool), ready.skeleton,
@@ -85,7 +89,7 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
             )  # fmt: skip
             renamed = np.take_along_axis(clip.given.points[wide, track], found.source[..., None], axis=1)
             result = np.where(found.source[..., None] < 0, found.points, renamed)
-            points[start : start + WINDOW, track] = result[start - first :][:WINDOW]
+            points[start:stop, track] = result[start - first : stop - first]
     return Tracks(points)
 
 
@@ -108,18 +112,23 @@ def loss(name: str, parameters: SwapParameters) -> float:
     return percent(wrong, judged)
 
 
+def _judged(name: str, parameters: SwapParameters) -> float:
+    return loss(name, parameters) + HARM * max(loss(name, parameters) - input_loss(name), 0)
+
+
 def fitted(names: Sequence[str]) -> SwapParameters:
     best, before = START, None
     while best != before:
         before = best
         for field in fields(best):
             tried = [replace(best, **{field.name: getattr(START, field.name) * factor}) for factor in (1, *FACTORS)]
-            totals = {each: sum(loss(name, each) for name in names) for each in (best, *tried)}
+            totals = {each: sum(_judged(name, each) for name in names) for each in (best, *tried)}
             if min(totals.values()) <= totals[best] - LEAST_GAIN:
                 best = min(totals, key=totals.__getitem__)
     return best
 
 
+@cache
 def input_loss(name: str) -> float:
     given = [_compared(with_identities(clip))[0] for clip in chosen_clips(SETS[name], fitting=True)]
     wrong = sum((each.judged & ~each.right_before).sum() for each in given)

@@ -35,10 +35,14 @@ COLLAPSED = 0.4
 """Ends that are closer than this share of their usual distance say nothing about the direction."""
 OUT_OF_PLACE = 0.4
 """A point is out of place if it is this share of the body's length farther from its place than is usual."""
+LEAST_POINTS = 4
+"""This many points with steady places say which way a body faces while one of its ends is hidden."""
 UNSURE = 0.9
 """A pose whose total confidence is below this share of the usual costs nothing to turn round."""
 LEAST_SWITCH_COST = 1.0
 """A flip that starts or ends while the ends are unseen or collapsed costs only these log-odds."""
+KEPT = 0.2
+"""A reversal keeps at least this share of its gain, so that a brief flip between two faint jumps is undone."""
 TRAVEL_S = 0.25
 """The direction of travel is averaged over this long before and after each frame."""
 HEAD, TAIL = re.compile("nose|snout|head|beak|mouth"), re.compile("tail|abdomen|anus")
@@ -51,20 +55,37 @@ def unflipped(
     source = np.tile(np.arange(body.shape[1]), (len(body), 1))
     if (ends := _ends(body, skeleton)) is None:
         return body, source, np.zeros(len(body))
-    axis, middle = _axes(body[:, ends[:1]] - body[:, ends[1:]])[0], body[:, ends].mean(axis=1, keepdims=True)
+    both = _with_implied_ends(body, ends)
+    axis, middle = _axes(both[:, :1] - both[:, 1:])[0], both.mean(axis=1, keepdims=True)
     whole, names = np.isfinite(axis[:, 0]), [skeleton.keypoints[end].lower() for end in ends]
     sure = np.where(np.isfinite(body), confidence, 0).sum(axis=1)
     sure = np.minimum(sure / max(np.median(sure[whole]), 1e-6), 2)
-    overruling = parameters.flip_cost * frame_s(time_s) * (sure - UNSURE) * whole
+    overruling = parameters.flip_cost * frame_s(time_s) * (np.where(whole, sure, 1) - UNSURE)
     overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
     # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
-    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.switch_cost)
+    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.turn_cost)
     path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, LEAST_SWITCH_COST)
+    whole &= np.isfinite(body[:, ends]).all(axis=1)
     flipped, doubt = path == 1, chance(extra[np.arange(len(path)), 1 - path])
     if not (flipped & whole).any() or not (~flipped & whole).any():
         return body, source, doubt
     return *_repaired(body, pinned, ends, flipped, whole), doubt
+
+
+def _with_implied_ends(body: Vectors, ends: Ints) -> Vectors:
+    """(T, 2) the two ends. Where one is missing, both are placed by fitting the usual shape to the points seen."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        places = (body - body[:, ends[1:]]) / _axes(body[:, ends[:1]] - body[:, ends[1:]])[0]
+        usual = np.nan_to_num(_middle(places))
+        used = np.isfinite(body) & (known_quantile(np.abs(places - usual), 0.75) < OUT_OF_PLACE / 2)
+        count, seen = used.sum(axis=1, keepdims=True), np.where(used, body, 0)
+        centre = (used * usual).sum(axis=1, keepdims=True) / count
+        shape = (usual - centre) * used
+        axis = (shape.conj() * seen).sum(axis=1, keepdims=True) / (np.abs(shape) ** 2).sum(axis=1, keepdims=True)
+        implied = seen.sum(axis=1, keepdims=True) / count + axis * (np.array([1, 0]) - centre)
+    wanted = np.isnan(body[:, ends]).any(axis=1, keepdims=True) & (count >= LEAST_POINTS)
+    return np.where(wanted, implied, body[:, ends])
 
 
 def _discounted(reversal: Floats, switch_cost: float) -> Floats:
@@ -75,7 +96,7 @@ def _discounted(reversal: Floats, switch_cost: float) -> Floats:
     """
     gap = np.maximum(np.arange(len(reversal))[:, None] - sightings(np.isfinite(reversal))[0], 1)
     discount = max(switch_cost - LEAST_SWITCH_COST, 0) / np.sqrt(gap)
-    return np.where(reversal < 0, np.minimum(reversal + discount, 0), reversal)
+    return np.where(reversal < 0, np.minimum(reversal + discount, KEPT * reversal), reversal)
 
 
 def _axes(vectors: Vectors) -> tuple[Vectors, Floats]:
@@ -124,8 +145,8 @@ def _travel(axis: Vectors, middle: Vectors, names: list[str], time_s: Floats) ->
 
 def _repaired(body: Vectors, pinned: Bools, ends: Ints, flipped: Bools, whole: Bools) -> tuple[Vectors, Ints]:
     """Rename each flip's points, and rebuild or remove those that are then still at the wrong end."""
-    true_ends = np.where(flipped[:, None], body[:, ends[::-1]], body[:, ends])
-    head, tail = interpolated(true_ends, np.tile(whole[:, None], 2)).T[..., None]
+    true_ends = as_points(np.where(flipped[:, None], body[:, ends[::-1]], body[:, ends]))
+    head, tail = as_complex(interpolated(true_ends, np.tile(whole[:, None], 2))).T[..., None]
     with np.errstate(invalid="ignore", divide="ignore"):
         places = (body - tail) / (head - tail)
     right = whole & ~flipped
@@ -148,7 +169,8 @@ def _renamed(body: Vectors, places: Vectors, usual: Vectors, pinned: Bools, ends
     source, rest = np.tile(np.arange(len(usual)), (len(body), 1)), np.setdiff1d(np.arange(len(usual)), ends)
     source[np.ix_(flipped, ends)] = ends[::-1]
     runs = np.flatnonzero(np.diff(flipped, prepend=False, append=False)).reshape(-1, 2)
-    misses = partial(_misses, interpolated(body, np.isfinite(body))[:, rest], places[:, rest], usual[rest])
+    filled = as_complex(interpolated(as_points(body), np.isfinite(body)))
+    misses = partial(_misses, filled[:, rest], places[:, rest], usual[rest])
     # A detector tends to flip in one way, so each flip's names are chosen with the help of all the others.
     shared = sum(misses(first, stop) for first, stop in runs) / len(runs)
     for first, stop in runs:

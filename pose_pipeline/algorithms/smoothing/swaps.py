@@ -9,6 +9,7 @@ from pose_pipeline.algorithms.smoothing.flips import unflipped
 from pose_pipeline.algorithms.smoothing.reversals import (
     DEFAULT,
     FORBIDDEN,
+    LEAST_NOISE,
     SwapParameters,
     Vectors,
     as_complex,
@@ -54,8 +55,8 @@ def relabelled(
 ) -> Relabelled:
     """Undo the head-tail flips, and then the side swaps, of one track's (T, K, 2) points, which begin at frame `start`.
 
-    Points are NaN where they are missing or not believed. A body is turned round only from a jump onwards or up to one,
-    so one that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
+    Points are NaN where they are missing or not believed. Names change only from a jump onwards or up to one, so a
+    body that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
     as a further prediction of each step, it undid no more swaps than the points' own velocity does.
     """
     frame, own = np.arange(len(points))[:, None], np.arange(points.shape[1])
@@ -85,18 +86,24 @@ def _sides(
     across, groups = body[:, left] - body[:, right], limb_groups(skeleton)
     reversal = reversal_costs(across, (body[:, left] + body[:, right]) / 2, time_s, parameters)
     before = sightings(np.isfinite(across))[0]
-    above, crossing = _crossing_costs(body, skeleton, parameters.least_noise)
+    above, crossing = _crossing_costs(body, skeleton)
     crossing *= parameters.bone_cost * frame_s(time_s)
-    # A detector confuses a limb as a whole, so overruling it costs the same however many pairs it has.
-    shares, crosses = groups / np.maximum(groups.sum(axis=1, keepdims=True), 1), groups != groups[:, above]
-    overruling = parameters.side_cost + FORBIDDEN * (pinned[:, left] | pinned[:, right])
-    swapped = np.zeros(across.shape, bool)
+    # One pair jumps by accident more often than a limb does, so it costs twice as much to keep overruled.
+    pairs = np.maximum(groups.sum(axis=1, keepdims=True), 1)
+    prices = parameters.side_cost * groups / pairs * np.where(pairs == 1, 2, 1)
+    crosses, forbidden = groups != groups[:, above], FORBIDDEN * (pinned[:, left] | pinned[:, right]) @ groups.T
+    swapped, paid = np.zeros(across.shape, bool), np.zeros(across.shape)
     for _ in range(PASSES):
+        held = ~swapped @ prices.T - paid @ groups.T
+        # Bones can make overruling free, but never a gain, so that sides do not change without a jump.
+        bones = np.where(swapped != swapped[:, above], -crossing, crossing) @ crosses.T
+        held += np.maximum(bones, -np.abs(held)) + forbidden
+        # A swap that reaches an end of the track shows only one jump, which either side of it could have made.
+        held[[0, -1], 1:] += parameters.switch_cost
         undone = swapped != np.take_along_axis(swapped, before, axis=0)
-        held = np.where(swapped, -overruling, overruling) @ shares.T
-        held += np.where(swapped != swapped[:, above], -crossing, crossing) @ crosses.T
         path, extra = cheapest_groups(np.where(undone, -reversal, reversal), groups, held, parameters.switch_cost)
         swapped ^= groups[path]
+        paid = (paid + prices[path]) * swapped
         if not path.any():
             break
     source[:, left], source[:, right] = np.where(swapped, right, left), np.where(swapped, left, right)
@@ -104,7 +111,7 @@ def _sides(
     return source, (chance(extra) * matters * (np.arange(len(groups)) != path[:, None])).max(axis=1)
 
 
-def _crossing_costs(body: Vectors, skeleton: Skeleton, least_noise: float) -> tuple[Ints, Floats]:
+def _crossing_costs(body: Vectors, skeleton: Skeleton) -> tuple[Ints, Floats]:
     """Return the (P,) pair from which each pair hangs, or itself, and the (T, P) cost of crossing the bones between.
 
     The cost is negative where the crossed bones would be nearer to their usual length.
@@ -115,7 +122,7 @@ def _crossing_costs(body: Vectors, skeleton: Skeleton, least_noise: float) -> tu
     bones = np.abs(np.stack([body[:, pairs] - body[:, pairs[above]], body[:, pairs] - body[:, pairs[above, ::-1]]]))
     misses = (bones - known_quantile(bones[0], 0.5)) ** 2
     misses = misses[..., 0] + misses[..., 1]
-    variance = known_quantile(misses.min(axis=0), 0.75) + least_noise**2
+    variance = known_quantile(misses.min(axis=0), 0.75) + LEAST_NOISE**2
     return above, np.nan_to_num(np.log((misses[1] + variance) / (misses[0] + variance)))
 
 
