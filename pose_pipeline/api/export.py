@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
@@ -15,7 +14,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.files import replacing
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.formats.export.clip import ClipPoses
-from pose_pipeline.study.study import Study
+from pose_pipeline.study.study import ClipNames, Study
 
 
 class Writer(NamedTuple):
@@ -53,7 +52,7 @@ class ExportResult:
 
 def export(
     study: Path | str = ".",
-    clips: Sequence[str] | str | None = None,
+    clips: ClipNames = None,
     *,
     format: str = "csv",
     out: Path | str | None = None,
@@ -67,7 +66,7 @@ def export(
     ----------
     study : path
         The study's folder.
-    clips : str or list of str, optional
+    clips : str, path or list of them, optional
         Keys, paths, folders or patterns. By default, every clip.
     format : str
         `csv`, `deeplabcut`, `sleap`, `nwb` or `coco`.
@@ -94,9 +93,10 @@ def export(
     if format not in WRITERS:
         raise UserError(f"there is no format {format!r}; choose one of {', '.join(WRITERS)}")
     opened, result = Study(study), ExportResult({}, {})
-    if not (keys := opened.chosen(clips)):
+    if not opened.paths:
         raise UserError(f"{opened.folder} has no recordings to export")
-    writer = _Exporter(opened, format, Path(out or opened.folder / "exports"), overwrite)
+    keys = opened.chosen(clips)
+    writer = _Exporter(opened, format, Path(out or opened.folder / "exports").expanduser(), overwrite)
     for done, key in enumerate(keys):
         progress("Exporting", done, len(keys))
         try:
@@ -118,6 +118,8 @@ class _Exporter:
     overwrite: bool = False
 
     def __post_init__(self) -> None:
+        if self.folder.is_file():
+            raise UserError(f"{self.folder} is a file; name a folder to export to")
         for own in ("recordings", "lake"):
             if self.folder.resolve().is_relative_to((self.study.folder / own).resolve()):
                 raise UserError(f"{self.folder}: exports cannot go in {own}/, where they would be taken for input")

@@ -25,14 +25,14 @@ _POINTS_PER_WINDOW = 2**18
 _FIRST_SINGULAR_MOVEMENT = (0, 17)
 
 
-def load_poses(study: Path | str, clip: str) -> "xarray.Dataset":
+def load_poses(study: Path | str, clip: Path | str) -> "xarray.Dataset":
     """One clip's final poses, in the layout of the `movement` package.
 
     Parameters
     ----------
     study : path
         The study's folder.
-    clip : str
+    clip : str or path
         The clip's key, its recording's path, or that recording's name where it is unique.
 
     Returns
@@ -61,7 +61,7 @@ def load_poses(study: Path | str, clip: str) -> "xarray.Dataset":
     opened = Study(study)
     key, *others = opened.keys_of(clip)
     if others:
-        raise UserError(f"{clip!r} fits {opened.paths[key]}, {opened.paths[others[0]]} and maybe more; name one clip")
+        raise UserError(f"{str(clip)!r} fits {opened.paths[key]}, {opened.paths[others[0]]} and maybe more; name one")
     with opened.lock(key):
         poses = current_poses(opened, key)
         values = np.concatenate([window.dense(len(poses.track_names)) for window in poses.windows()]).transpose(

@@ -1,6 +1,6 @@
 """Bringing a study's tables up to date."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from pose_pipeline.lake.record import UPDATES
 from pose_pipeline.orchestration.local.runner import ClipProgress, run_clips
 from pose_pipeline.query.connection import broken_sql_files
 from pose_pipeline.query.script import write_views_script
-from pose_pipeline.study.study import Study
+from pose_pipeline.study.study import ClipNames, Study
 from pose_pipeline.tables.stages import STAGES
 
 
@@ -43,7 +43,7 @@ class RunResult:
 
 def run(
     study: Path | str = ".",
-    clips: Sequence[str] | str | None = None,
+    clips: ClipNames = None,
     *,
     check: bool = True,
     dagster_home: Path | str | None = None,
@@ -59,7 +59,7 @@ def run(
     ----------
     study : path
         The study's folder.
-    clips : str or list of str, optional
+    clips : str, path or list of them, optional
         Keys, paths, folders or patterns. By default, every clip.
     check : bool
         Whether to raise `UserError` if a clip failed. The other clips are finished first.
@@ -85,7 +85,7 @@ def run(
     >>> result.updated, result.failed
     (['day 2/b.mp4'], {})
     """
-    home = None if dagster_home is None else Path(dagster_home).resolve()
+    home = None if dagster_home is None else Path(dagster_home).expanduser().resolve()
     if home and not (home / "dagster.yaml").is_file():
         raise UserError(f"{home} has no dagster.yaml; give the folder that your DAGSTER_HOME names")
     if name is not None and not home:

@@ -1,6 +1,5 @@
 """What is fresh, and why the rest is not."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.engine.plan import ClipPlan, plan_study
 from pose_pipeline.engine.relocation import as_moved, moves
-from pose_pipeline.study.study import Study
+from pose_pipeline.study.study import ClipNames, Study
 from pose_pipeline.tables.stages import STAGES
 
 _GONE = "without source"
@@ -60,16 +59,14 @@ class StudyStatus:
     notes: list[str]
 
 
-def status(
-    study: Path | str = ".", clips: Sequence[str] | str | None = None, *, progress: Progress = silent
-) -> StudyStatus:
+def status(study: Path | str = ".", clips: ClipNames = None, *, progress: Progress = silent) -> StudyStatus:
     """Compare a study's tables with its recordings and settings, and compute nothing.
 
     Parameters
     ----------
     study : path
         The study's folder.
-    clips : str or list of str, optional
+    clips : str, path or list of them, optional
         Keys, paths, folders or patterns. By default, every clip.
     progress : callable, optional
         Called with an activity, how much of it is done, and its total.

@@ -111,10 +111,10 @@ def train(
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if unused := sorted(options.keys() - accepted):
         raise UserError(f"--{unused[0]} has no effect with --method {method}")
-    _check_destination(out := Path(out))
+    _check_destination(out := Path(out).expanduser())
     if negatives is not None:
-        options["negatives"] = _negatives(Path(negatives))
-    trainer, labelled = import_module(module), read_labelled_set(Path(labels))
+        options["negatives"] = _negatives(Path(negatives).expanduser())
+    trainer, labelled = import_module(module), read_labelled_set(Path(labels).expanduser())
     if names := options.pop("ellipse", None):
         labelled = trainer.as_ellipses(
             labelled, [*map(str.strip, names.split(",") if isinstance(names, str) else names)]

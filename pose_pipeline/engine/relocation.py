@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from pose_pipeline.engine.stage import Stages
 from pose_pipeline.lake.record import UPDATES
-from pose_pipeline.study.cache.signatures import signature
+from pose_pipeline.study.cache.signatures import OverBudget, signature
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.study import Study
 
@@ -20,10 +21,11 @@ def moves(study: Study, clips: Iterable[Clip]) -> dict[str, str]:
     for clip in clips if absent else ():
         if clip.is_gone or study.stamps.content(clip.key):
             continue
-        if same := absent.get(tuple(map(clip.memo.digest, clip.recording))):
-            name = clip.path.rpartition("/")[2]
-            same.sort(key=lambda key: study.absent[key].name == name)
-            found[clip.key] = same.pop()
+        with suppress(OverBudget):  # The clip's run will compare it.
+            if same := absent.get(tuple(clip.memo.digest(file, study.budget) for file in clip.recording)):
+                name = clip.path.rpartition("/")[2]
+                same.sort(key=lambda key: study.absent[key].name == name)
+                found[clip.key] = same.pop()
     return found
 
 

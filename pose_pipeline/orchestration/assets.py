@@ -5,6 +5,7 @@ skipped, and costs a fraction of the events that a step for each would.
 """
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -50,7 +51,9 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
         """Makes whichever of the clip's selected tables are stale, and any stale table that they come from."""
         refuse_other_code(context)
         with _opened(context, names) as study:
-            if context.run.tags.get(PURPOSE_TAG) == CONFIRM:
+            if not context.has_partition_key:
+                yield from _check_every_clip(context, names, study)
+            elif context.run.tags.get(PURPOSE_TAG) == CONFIRM:
                 # Dagster remembers a failed partition until it is materialized. This makes it go by the latest run.
                 context.instance.wipe_asset_cached_status(list(context.selected_asset_keys))
                 yield from _remaining(context, study, ClipEvents(names, context.instance, study, context.partition_key))
@@ -71,9 +74,10 @@ def source_assets(names: Names) -> dg.AssetsDefinition:
 
     @observable
     def inputs(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
-        """Compares the clip's tables with its files and settings, as the `watch` sensor does. It computes nothing."""
+        """Compares the tables with their files and settings, as the `watch` sensor does. It computes nothing."""
         with _opened(context, names) as study:
-            yield from _remaining(context, study, ClipEvents(names, context.instance, study, context.partition_key))
+            for key in [context.partition_key] if context.has_partition_key else study.paths:
+                yield from _remaining(context, study, ClipEvents(names, context.instance, study, key))
 
     return inputs
 
@@ -86,9 +90,10 @@ def _opened(context: dg.AssetExecutionContext, names: Names) -> Iterator[Study]:
     try:
         study = _resource(context, names).open_for_run(requested_s)
         with alive(study, run.run_id):
-            plan = plan_clip(STAGES, study, study.clip(context.partition_key))
-            study.memos.save()
-            instance.add_run_tags(run.run_id, {RECORDING: plan.path, PLAN_TAG: plan.fingerprint})
+            if context.has_partition_key:  # The UI's buttons "Observe" and "Execute all" name none.
+                plan = plan_clip(STAGES, study, study.clip(context.partition_key))
+                study.memos.save()
+                instance.add_run_tags(run.run_id, {RECORDING: plan.path, PLAN_TAG: plan.fingerprint})
             yield study
     except (UserError, OSError) as error:
         _fail(context, str(error), [error])
@@ -131,9 +136,32 @@ def _update(context: dg.AssetExecutionContext, names: Names, study: Study) -> It
         raise UserError(f"recordings/{clip.path} is gone, so {', '.join(sorted(owed))} cannot be made; put it back")
 
 
+def _check_every_clip(context: dg.AssetExecutionContext, names: Names, study: Study) -> Iterator[Event]:
+    """Each clip's stored checks, and then a verdict on them all, which Dagster awaits from a run with no partition."""
+    if context.selected_asset_keys:
+        raise UserError("this run names no clip; choose one or more partitions to materialize")
+    results = defaultdict(dict[str, bool])
+    for key, path in study.paths.items():
+        for event in _remaining(context, study, ClipEvents(names, context.instance, study, key)):
+            if isinstance(event, dg.AssetCheckEvaluation):
+                results[event.check_name][path] = event.passed
+            yield event
+    for check in context.selected_asset_check_keys:
+        failing = [path for path, passed in results[check.name].items() if not passed]
+        checked = f"{len(results[check.name]):,} of {len(study.paths):,} clips have current poses"
+        yield dg.AssetCheckEvaluation(
+            asset_key=check.asset_key,
+            check_name=check.name,
+            passed=not failing,
+            metadata={"failing": "; ".join(failing)},
+            severity=dg.AssetCheckSeverity.WARN,
+            description=f"{checked}, and {len(failing):,} of those fail.",
+        )
+
+
 def _remaining(context: dg.AssetExecutionContext, study: Study, events: ClipEvents) -> Iterator[Event]:
-    with study.lock(context.partition_key):
-        plan = plan_clip(STAGES, study, study.clip(context.partition_key))
+    with study.lock(events.key):
+        plan = plan_clip(STAGES, study, study.clip(events.key))
         yield from events.remaining(plan)
         yield from events.checks(plan, bool(context.selected_asset_check_keys))
 

@@ -38,7 +38,7 @@ def build_definitions(study: Path | str | PoseStudyResource, name: str | None = 
     >>> dg.AssetKey(["maze", "poses"]) in build_definitions("maze").resolve_all_asset_keys()
     True
     """
-    resource = study if isinstance(study, PoseStudyResource) else PoseStudyResource(folder=str(Path(study).resolve()))
+    resource = study if isinstance(study, PoseStudyResource) else PoseStudyResource(folder=str(Study(study).folder))
     opened = Study(resource.folder)
     names, ingestion = Names.of(opened.folder, name), ingestion_settings(opened)
     tables = table_assets(names)

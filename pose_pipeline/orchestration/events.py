@@ -51,7 +51,7 @@ class ClipEvents:
     """Use it while holding the clip's lock, and store each event before taking the next, which may point to it."""
 
     def __init__(self, names: Names, instance: dg.DagsterInstance, study: Study, key: str) -> None:
-        self._names, self._instance, self._study, self._key = names, instance, study, key
+        self._names, self._instance, self._study, self.key = names, instance, study, key
         self._clip = study.clip(key)
         self._previews = Previews(study.lake, self._clip)
         self._latest_tags: dict[dg.AssetKey, Mapping[str, str]] = {}
@@ -60,7 +60,7 @@ class ClipEvents:
 
     def is_known(self, table: str) -> bool:
         """Whether the stored table is Dagster's latest materialization of it, and what that points to is not wiped."""
-        stamp = self._study.stamps.of(table, self._key)
+        stamp = self._study.stamps.of(table, self.key)
         if not stamp or self._known(table).get(STATE_TAG) != self._lineage(table, stamp.fingerprint):
             return False
         # A dependency whose history was wiped seems to Dagster to have changed, once it is reported again.
@@ -69,7 +69,7 @@ class ClipEvents:
 
     def materialization(self, table: str, seconds: float | None = None) -> Iterator[Event]:
         """The stored table, after the sources that it was made from. `seconds` is None if it took no work."""
-        names, stored = self._names, self._study.lake.open(table, self._key)
+        names, stored = self._names, self._study.lake.open(table, self.key)
         version = stored.stamp.fingerprint or ""
         if not parents(table):
             yield self._observation(names.asset(RECORDING), {}, _recording_version(stored.stamp.recipe))
@@ -92,13 +92,11 @@ class ClipEvents:
             "work": "none: it was already made" if seconds is None else "computed",
             "seconds": round(seconds or 0.0, 3),
             "picture": dg.MetadataValue.md(f"![{table}](data:image/jpeg;base64,{picture})"),
-            "file": dg.MetadataValue.path(self._study.lake.file(table, self._key)),
+            "file": dg.MetadataValue.path(self._study.lake.file(table, self.key)),
         }
         self._latest_tags[names.asset(table)] = tags
         self._reported.add(table)
-        yield dg.AssetMaterialization(
-            names.asset(table), metadata=metadata, partition=self._key, tags=tags | provenance
-        )
+        yield dg.AssetMaterialization(names.asset(table), metadata=metadata, partition=self.key, tags=tags | provenance)
 
     def remaining(self, plan: ClipPlan) -> Iterator[Event]:
         """Whatever else Dagster does not know: tables that were made elsewhere, and what is out of date and why."""
@@ -109,7 +107,7 @@ class ClipEvents:
                 yield from self._changes(name, table)
         version, state = _recording_version(next(iter(plan.tables.values())).recipe), plan.reason or _UP_TO_DATE
         recording = self._names.asset(RECORDING)
-        arrivals = self._instance.fetch_materializations(dg.AssetRecordsFilter(recording, [self._key]), 1).records
+        arrivals = self._instance.fetch_materializations(dg.AssetRecordsFilter(recording, [self.key]), 1).records
         if not any(_tags(record).get(VERSION_TAG) == version for record in arrivals):
             yield self._observation(recording, {}, version)
             yield presence(recording, plan, {VERSION_TAG: version})
@@ -125,8 +123,8 @@ class ClipEvents:
             version += "-lost"  # Its inputs are as they were, but its file was emptied or deleted.
         inputs, tag = self._names.inputs(name), _state(version, state)
         if self._tags_of(inputs).get(STATE_TAG) != tag:
-            stamp = self._study.stamps.of(name, self._key)
-            rows = self._study.lake.open(name, self._key).row_count if stamp and stamp.fingerprint else 0
+            stamp = self._study.stamps.of(name, self.key)
+            rows = self._study.lake.open(name, self.key).row_count if stamp and stamp.fingerprint else 0
             unchecked = {"checks": "none, as it is empty"} if name == CHECKED and not rows and table.needs_work else {}
             yield self._observation(self._names.asset(name), {"state": state, _ROWS: rows, **unchecked})
             yield self._observation(inputs, {"state": state}, version, tag)
@@ -135,7 +133,7 @@ class ClipEvents:
         """The checks of the poses. Only a run can report them: Dagster stores one runless result for a partition."""
         if not (plan.tables[CHECKS_TABLE].is_current and (is_asked or self._reported & {CHECKED, CHECKS_TABLE})):
             return
-        asset, results = self._names.asset(CHECKED), self._study.lake.open(CHECKS_TABLE, self._key).read().to_pylist()
+        asset, results = self._names.asset(CHECKED), self._study.lake.open(CHECKS_TABLE, self.key).read().to_pylist()
         target = None
         if record := self._latest(asset):
             target = AssetCheckEvaluationTargetMaterializationData(
@@ -151,7 +149,7 @@ class ClipEvents:
                     target_materialization_data=target,
                     severity=dg.AssetCheckSeverity.WARN,
                     description=f"{self._clip.path}: {row['meaning']}",
-                    partition=self._key,
+                    partition=self.key,
                 )
         # A partition's page shows its metadata, but not its checks.
         failed = [
@@ -172,7 +170,7 @@ class ClipEvents:
 
     def _latest(self, asset: dg.AssetKey) -> dg.EventLogRecord | None:
         fetch = self._instance.fetch_materializations if asset.path[-1] in STAGES else self._instance.fetch_observations
-        return next(iter(fetch(dg.AssetRecordsFilter(asset, [self._key]), limit=1).records), None)
+        return next(iter(fetch(dg.AssetRecordsFilter(asset, [self.key]), limit=1).records), None)
 
     def _lineage(self, table: str, version: str | None) -> str:
         return fingerprint([version, {name: self._known(name).get(VERSION_TAG) for name in parents(table)}])
@@ -182,7 +180,7 @@ class ClipEvents:
     ) -> dg.AssetObservation:
         tags = {name: value for name, value in ((VERSION_TAG, version), (STATE_TAG, state)) if value is not None}
         return dg.AssetObservation(
-            asset, metadata={RECORDING: self._clip.path, **metadata}, partition=self._key, tags=tags
+            asset, metadata={RECORDING: self._clip.path, **metadata}, partition=self.key, tags=tags
         )
 
 

@@ -15,7 +15,7 @@ from pose_pipeline.study.settings.ingestion import IngestionSettings
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
-_RESTING = "waiting until a file that was just written has rested"
+_RESTING = "Waiting until a file that was just written has rested"
 
 
 def ingestion_settings(study: Study) -> IngestionSettings:
@@ -93,16 +93,16 @@ def _triage(
     held = defaultdict(list)
     for plan in plan_study(STAGES, study):
         if plan.key in runs.busy:
-            held["being updated, or queued"].append(plan)
+            held["Being updated, or queued"].append(plan)
         elif not plan.is_due:
             if plan.state == "failed":
-                held["failed, and left until a file or setting changes"].append(plan)
+                held["Failed, and left until a file or setting changes"].append(plan)
         elif room is not None and (pause := runs.why_paused(plan)):
             held[pause].append(plan)
         elif schedule and not runs.was_cut_short(plan):
             held[schedule].append(plan)
         elif room is not None and len(requests) >= room:
-            held["waiting for room in the queue"].append(plan)
+            held["Waiting for room in the queue"].append(plan)
         elif seconds_at_rest(STAGES, study.clip(plan.key)) < study.settings.study.ingestion.settle_s:
             held[_RESTING].append(plan)
         else:
@@ -115,7 +115,7 @@ def _schedule_in_words(settings: IngestionSettings, loaded: IngestionSettings) -
         return None
     is_loaded = (settings.schedule, settings.timezone) == (loaded.schedule, loaded.timezone)
     pending = "" if is_loaded else ", which starts when the definitions are reloaded"
-    return f"waiting for the schedule ({settings.schedule} {settings.timezone or 'UTC'}){pending}"
+    return f"Waiting for the schedule {settings.schedule} {settings.timezone or 'UTC'}{pending}"
 
 
 def _skip(held: dict[str, list[ClipPlan]]) -> dg.SkipReason:

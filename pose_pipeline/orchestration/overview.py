@@ -8,22 +8,24 @@ import dagster as dg
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import ClipPlan, plan_study
 from pose_pipeline.orchestration.names import RECORDING, Names
+from pose_pipeline.orchestration.ticks import listed
 from pose_pipeline.query.connection import broken_sql_files
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
 _NAME = "study_is_up_to_date"
 _MOST_LISTED = 100
+_MOST_NOTES = 20
 _COLUMNS = dg.TableSchema([dg.TableColumn(name) for name in (RECORDING, "state", "tables", "reason")])
 
 
 def overview_check(folder: Path, names: Names) -> dg.AssetChecksDefinition:
     @dg.asset_check(asset=names.asset(RECORDING), name=_NAME)
     def check() -> dg.AssetCheckResult:
-        """No table is stale or failed, and `pose.yaml`, `metadata.csv` and the SQL files have no mistake."""
+        """Passes when no table is stale or failed, and the study's files have no mistake, sure or likely."""
         try:
             study = Study(folder)
-            said = overview(names, plan_study(STAGES, study), "\n".join(broken_sql_files(study)))
+            said = overview(names, plan_study(STAGES, study), "\n".join(broken_sql_files(study)), study.notes)
         except UserError as error:
             said = overview(names, [], str(error))
         return dg.AssetCheckResult(
@@ -33,7 +35,9 @@ def overview_check(folder: Path, names: Names) -> dg.AssetChecksDefinition:
     return check
 
 
-def overview(names: Names, plans: Sequence[ClipPlan], mistake: str) -> dg.AssetCheckEvaluation:
+def overview(
+    names: Names, plans: Sequence[ClipPlan], mistake: str = "", notes: Sequence[str] = ()
+) -> dg.AssetCheckEvaluation:
     behind = sorted((plan for plan in plans if not plan.is_settled), key=lambda plan: plan.state != "failed")
     rows = [
         dg.TableRecord({RECORDING: plan.path, "state": state, "tables": ", ".join(tables), "reason": reason})
@@ -41,13 +45,16 @@ def overview(names: Names, plans: Sequence[ClipPlan], mistake: str) -> dg.AssetC
         for state, tables, reason in plan.findings()
         if state in ("stale", "failed")
     ]
+    lines = [f"{len(plans) - len(behind):,} of {len(plans):,} clips are up to date."]
+    if archived := [plan for plan in plans if plan.state == "source_missing"]:
+        lines.append(listed("Archived", archived))
     is_error = bool(mistake) or any(plan.state == "failed" for plan in behind)
     return dg.AssetCheckEvaluation(
         asset_key=names.asset(RECORDING),
         check_name=_NAME,
-        passed=not (mistake or behind),
+        passed=not (mistake or behind or notes),
         severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,
-        description=mistake or f"{len(plans) - len(behind):,} of {len(plans):,} clips are up to date.",
+        description=mistake or "\n".join([*lines, *(f"Warning: {note}." for note in notes[:_MOST_NOTES])]),
         metadata={"out of date": dg.MetadataValue.table(rows, _COLUMNS)} if rows else {},
     )
 

@@ -79,5 +79,5 @@ class RecentRuns:
 
     def why_paused(self, plan: ClipPlan, purpose: str = INGEST) -> str | None:
         ends = self._cut_short[plan.key, plan.fingerprint, purpose]
-        cause = "its run was cancelled" if _Status.CANCELED in ends else "its runs keep failing" if ends[1:] else None
-        return cause and f"{cause}, so it is left for {PAUSE.seconds // 60} minutes"
+        cause = "a run was cancelled" if _Status.CANCELED in ends else "runs keep failing" if ends[1:] else None
+        return cause and f"Left for {PAUSE.seconds // 60} minutes, because {cause}"

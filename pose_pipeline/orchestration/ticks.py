@@ -30,4 +30,4 @@ def listed(heading: str, plans: Sequence[ClipPlan]) -> str:
     """A sentence that counts the clips, and names the first few with their reasons."""
     named = [f"{plan.path} ({plan.reason})" if plan.reason else plan.path for plan in plans[:_MOST_LISTED]]
     more = f"; and {len(plans) - len(named):,} more" if len(plans) > len(named) else ""
-    return f"{len(plans):,} {'clip' if len(plans) == 1 else 'clips'} {heading}: {'; '.join(named)}{more}."
+    return f"{heading} ({len(plans):,} {'clip' if len(plans) == 1 else 'clips'}): {'; '.join(named)}{more}."

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import ClipPlan, plan_clip, plan_study
-from pose_pipeline.engine.relocation import drop_redundant
+from pose_pipeline.engine.relocation import drop_redundant, follow_moves
 from pose_pipeline.orchestration.events import ClipEvents, Event, clip_state, presence, reported_states
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import CONFIRM, Names
@@ -27,7 +27,7 @@ from pose_pipeline.tables.stages import STAGES
 
 _REPORTING_S = 10
 """The most that one tick spends on events. A change to thousands of clips is reported over several."""
-_HEADINGS = {"failed": "failed", "incomplete": "out of date", "unchecked": "not yet compared"}
+_HEADINGS = {"failed": "Failed", "incomplete": "Out of date", "unchecked": "Not yet compared"}
 
 
 def watch_sensor(folder: Path, names: Names, job: dg.JobDefinition) -> dg.SensorDefinition:
@@ -52,10 +52,13 @@ def watch_sensor(folder: Path, names: Names, job: dg.JobDefinition) -> dg.Sensor
 def _watch(context: dg.SensorEvaluationContext, study: Study, names: Names) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
     fail_dead_runs(study, names, instance)
+    follow_moves(STAGES, study, study.clips.values())
     drop_redundant(STAGES, study)
     register_partitions(study, names, instance)
     latest_event, runs = instance.event_log_storage.get_maximum_record_id(), RecentRuns(names, instance)
     plans = plan_study(STAGES, study)
+    mistakes = "\n".join(broken_sql_files(study))
+    report_overview(instance, said := overview(names, plans, mistakes, study.notes))
     # While neither the study nor Dagster's log changes, the two still agree.
     if (moment := fingerprint([latest_event, [*map(clip_state, plans)]])) != context.cursor:
         record = _Record(study, names, instance)
@@ -70,11 +73,10 @@ def _watch(context: dg.SensorEvaluationContext, study: Study, names: Names) -> l
         if not (unreported or runs.busy) and time.monotonic() < deadline:
             context.update_cursor(moment)
     write_views_script(study)
-    if mistakes := broken_sql_files(study):
-        raise UserError("\n".join(mistakes))
-    report_overview(instance, said := overview(names, plans, ""))
+    if mistakes:
+        raise dg.Failure(mistakes)
     alike = ((heading, [plan for plan in plans if plan.state == state]) for state, heading in _HEADINGS.items())
-    lines = [said.description or "", *(listed(heading, each) for heading, each in alike if each), *study.notes[:20]]
+    lines = [said.description or "", *(listed(heading, each) for heading, each in alike if each)]
     return dg.SkipReason("\n".join(lines))
 
 

@@ -23,13 +23,15 @@ from pose_pipeline.study.recordings.metadata import Metadata, metadata_doubts, r
 from pose_pipeline.study.settings.file import SettingsFile, matches
 from pose_pipeline.study.sql_files import sql_views
 
+ClipNames = Iterable[Path | str] | Path | str | None
+
 
 class Study:
     """Settings, metadata and the list of recordings are read once, on first use. Open it again to see changes."""
 
     def __init__(self, folder: Path | str, budget: Budget | None = None) -> None:
         """A caller that only schedules work gives a hashing `budget`, and workers hash the remaining files."""
-        self.folder = Path(folder).resolve()
+        self.folder = Path(folder).expanduser().resolve()
         if not any((self.folder / name).exists() for name in ("pose.yaml", "recordings", "lake")):
             raise UserError(
                 f"{self.folder} is not a study: make one with `pose-pipeline init`, or name one with --study"
@@ -97,8 +99,11 @@ class Study:
         """Every clip, whether its recording is here or gone."""
         return [self.clip(key) for key in self.paths]
 
-    def keys_of(self, name: str) -> list[str]:
+    def keys_of(self, name: Path | str) -> list[str]:
         """The clips that a user means by a key, a recording's path or name, a folder or a pattern."""
+        if isinstance(name, Path):
+            whole = name.expanduser().absolute()
+            name = (whole if whole.is_relative_to(self.folder / "recordings") else name).as_posix()
         pattern = name.removeprefix("./").removeprefix(f"{self.folder}/")
         pattern = "*" if pattern.rstrip("/") == "recordings" else pattern.removeprefix("recordings/")
         keys = [key for key, path in self.paths.items() if name in (key, path) or matches(path, pattern)]
@@ -109,12 +114,14 @@ class Study:
             raise UserError(f"no clip has the key or path {name!r}; `pose-pipeline status` lists them")
         return keys
 
-    def chosen(self, names: Iterable[str] | str | None) -> list[str]:
-        """The keys of the clips that any of `names` means, in the study's order. No names means all."""
-        meant = {key for name in ([names] if isinstance(names, str) else names or ()) for key in self.keys_of(name)}
-        return [key for key in self.paths if key in meant or not meant]
+    def chosen(self, names: ClipNames) -> list[str]:
+        """The keys of the clips that any of `names` means, in the study's order. None means all."""
+        if names is None:
+            return list(self.paths)
+        meant = {key for name in ([names] if isinstance(names, Path | str) else names) for key in self.keys_of(name)}
+        return [key for key in self.paths if key in meant]
 
-    def filmed(self, names: Iterable[str] | None) -> list[Clip]:
+    def filmed(self, names: ClipNames) -> list[Clip]:
         """The `chosen` clips whose video is here."""
         return [clip for clip in map(self.clip, self.chosen(names)) if clip.video]
 

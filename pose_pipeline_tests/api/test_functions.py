@@ -15,6 +15,16 @@ BOTH = ["a.mp4", "day 2/b.mp4"]
 either_path = pytest.mark.parametrize("path", [str, Path])
 
 
+def test_clips_are_named_by_paths_too_and_an_empty_list_names_none(study, monkeypatch):
+    monkeypatch.setenv("HOME", str(study.parent))
+    found = sorted((study / "recordings").glob("*/*.mp4"))
+    assert run("~/study", found).fresh == run(study, Path("day 2/b.mp4")).fresh == ["day 2/b.mp4"]
+    assert load_poses(study, found[0]).attrs["source_file"] == "day 2/b.mp4"
+    assert (status(study, []).clips, export(study, []).files, run(study, []).fresh) == ([], {}, [])
+    with pytest.raises(UserError, match="is a file; name a folder"):
+        export(study, out=found[0])
+
+
 @either_path
 def test_run_leaves_a_fresh_study_alone(study, path):
     before, result = written(study), run(path(study))

@@ -103,7 +103,7 @@ def test_two_workers_share_a_backfill_and_killing_one_loses_no_clip(study, tmp_p
         workers = [start("worker", "--hostname", f"worker{number}") for number in range(2)]
         ui = DagsterUi(study, ports["webserver"])
         instance = stack.enter_context(dg.DagsterInstance.get())
-        ui.wait_for_tick("watch", "SKIPPED", "2 clips out of date")
+        ui.wait_for_tick("watch", "SKIPPED", "Out of date (2 clips)")
 
         # Holding the clips keeps both runs in their step until a worker has been killed.
         with ExitStack() as held:

@@ -65,7 +65,7 @@ def test_work_cut_short_by_ctrl_c_and_by_kill_9_finishes_after_a_restart(study, 
             held.enter_context(Study(study).lock(key))
         with dagster_ui(study) as ui:
             if "schedule" in ingestion:
-                ui.wait_for_tick("ingest", "SKIPPED", "3 clips waiting for the schedule")
+                ui.wait_for_tick("ingest", "SKIPPED", "Waiting for the schedule")
                 backfill = ui.backfill(keys)
             wait_for(in_their_step)
             printed = ui.interrupt()
@@ -132,7 +132,7 @@ def test_what_the_ui_shows_as_out_of_date_is_what_status_says(tmp_path):
         assert {table for path, table in stale if path == "zones.mp4"} == {"zone_metrics"}
         assert {table for path, table in stale if path == "deleted.mp4"} == {"trajectories"}
         assert ("fps.mp4", "frames") in stale and ("fps.mp4", "flow_fields") not in stale
-        ui.wait_for_tick("ingest", "SKIPPED", f"{len(changed)} clips waiting for the schedule")
+        ui.wait_for_tick("ingest", "SKIPPED", f"UTC ({len(changed)} clips)")
         assert {run["tags"]["pose_pipeline/purpose"] for run in ui.runs()} == {"confirm"}
 
         def materialize(name, table):

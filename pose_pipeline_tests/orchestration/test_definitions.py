@@ -173,6 +173,40 @@ def test_observing_a_clip_reports_what_is_stale_and_computes_nothing(study, inst
     assert all(instance.get_materialized_partitions(key) == {A, B} for key in (source, dg.AssetKey("poses_inputs")))
 
 
+def test_the_buttons_that_name_no_partition_observe_and_check_every_clip(study, instance):
+    (study / "metadata.csv").write_text("path,count\na.mp4,3\n")
+    update(study)
+    tick(study, instance, "watch")
+    job = build_definitions(study, "").resolve_implicit_global_asset_job_def()
+    counted = dg.AssetCheckKey(dg.AssetKey("poses"), "expected_count")
+    result = job.get_subset(asset_selection=set(), asset_check_selection={counted}).execute_in_process(
+        instance=instance
+    )
+    said = {each.partition: each for each in result.get_asset_check_evaluations() if each.asset_check_key == counted}
+    assert {key: each.passed for key, each in said.items()} == {A: False, B: True, None: False}
+    assert said[None].metadata["failing"].value == "a.mp4"
+    configure(study, tracking={"smoothing": 3})
+    job.execute_in_process(instance=instance, asset_selection=[dg.AssetKey("recording")])
+    assert shown_out_of_date(study, instance) == out_of_date(study) != set()
+
+
+def test_the_overview_follows_a_rename_and_names_archived_clips_and_stray_files(study, instance):
+    tick(study, instance, "watch")
+    (study / "recordings/day 2").rename(study / "recordings/day 3")
+    tick(study, instance, "watch")
+    assert set(instance.get_dynamic_partitions("clips")) == {A, clip_key("day 3/b.mp4")}
+    update(study)
+    (study / "recordings/a.mp4").rename(study / "a.mp4")
+    (study / "metadata.csv").write_text("path,group\nday 3/b.mp4,control\nnowhere.mp4,treated\n")
+    update(study)
+    tick(study, instance, "watch")
+    check = dg.AssetCheckKey(dg.AssetKey("recording"), "study_is_up_to_date")
+    said = instance.get_latest_asset_check_evaluation_record(check).evaluation
+    assert (said.passed, said.severity.value) == (False, "WARN")
+    assert said.description.startswith("2 of 2 clips are up to date.\nArchived (1 clip): a.mp4 (the recording is gone")
+    assert "nowhere.mp4" in said.description
+
+
 def test_a_labs_assets_take_tables_as_relations_arrow_tables_and_data_frames(study, instance):
     clips = dg.DynamicPartitionsDefinition(name="clips")
 

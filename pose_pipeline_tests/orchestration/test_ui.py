@@ -46,7 +46,7 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         configure(study, ingestion={"schedule": "0 0 29 2 *"}, recordings=stale)
         wait_for(lambda: "0 0 29 2 *" in str(graphql(port, SCHEDULES)))
         before = written(study)
-        DagsterUi(study, port).wait_for_tick("watch", "SKIPPED", "1 clip out of date")
+        DagsterUi(study, port).wait_for_tick("watch", "SKIPPED", "Out of date (1 clip)")
         page.goto(f"{address}/assets/trajectories?view=partitions&partition={clip_key('a.mp4')}")
         expect(page.get_by_text("Unsynced")).to_be_visible(timeout=PATIENCE_MS)
         expect(page.get_by_role("row", name="state stale: tracking.count changed")).to_be_visible()
