@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Tracks, Truth
+from benchmarks.cleaning.clip import Clip, Tracks
 from benchmarks.cleaning.evaluation import chosen_clips
 from benchmarks.cleaning.faults import faulty_clip
 from benchmarks.cleaning.matching import partners
 from benchmarks.cleaning.measures import tolerance_of
 from benchmarks.cleaning.sets import SETS
 from benchmarks.common import DATA
-from testbed import cases, scenes
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
@@ -26,6 +25,7 @@ from pose_pipeline.algorithms.smoothing.evidence import Track
 from pose_pipeline.algorithms.smoothing.smoother import renamed
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
+from testbed import cases, scenes
 
 REAL = ("jhmdb", "wheel", "open-field", "shelf-5cam", "flies-courtship", "flies-pair-clip", "person-4cam", "fly-3cam")
 CAPTURED = ("gait", "mouse-3d")
@@ -55,10 +55,12 @@ class Example:
         return replace(self, track=replace(track, points=points, confidence=track.believed * np.float32(1)))
 
     def with_swings(self, rng: np.random.Generator) -> "Example":
-        """With bursts of a fast, real swing that the flow does not see, such as a beating wing's or a scratching paw's."""
+        """With bursts of a fast, real swing that the flow does not see, such as a wing's or a scratching paw's."""
         frames, keypoints = self.track.known.shape
         time = np.arange(frames)[:, None]
-        burst = (time + rng.integers(200, size=keypoints)) % rng.integers(50, 100, keypoints) < rng.integers(15, 110, keypoints)
+        burst = (time + rng.integers(200, size=keypoints)) % rng.integers(50, 100, keypoints) < rng.integers(
+            15, 110, keypoints
+        )
         angle = 2 * np.pi * (time / rng.uniform(4.3, 9, keypoints) + rng.random(keypoints))
         amplitude = np.maximum(rng.uniform(0.03, 0.25, keypoints) * self.track.size_px, 6 * self.track.jitter_px)
         swing = burst * amplitude * np.sin(angle) * np.exp(2j * np.pi * rng.random(keypoints))
@@ -75,7 +77,9 @@ class Example:
             jump = rng.uniform(0.2, 1.2) * self.track.size_px * np.exp(2j * np.pi * turns)
             points[run, keypoint] += np.column_stack([jump.real, jump.imag]) if rng.random() < 0.75 else np.nan
         known = np.isfinite(points[..., 0])
-        track = replace(self.track, points=points, confidence=self.track.confidence * known, believed=self.track.believed & known)
+        track = replace(
+            self.track, points=points, confidence=self.track.confidence * known, believed=self.track.believed & known
+        )
         return replace(self, track=track)
 
     def sparse(self, stride: int) -> "Example":
@@ -89,7 +93,13 @@ class Example:
     def every(self, stride: int) -> "Example":
         """As filmed at a lower frame rate, without the video."""
         track, kept = self.track, slice(None, None, stride)
-        slower = replace(track, points=track.points[kept], confidence=track.confidence[kept], believed=track.believed[kept], flow=NO_FLOW)
+        slower = replace(
+            track,
+            points=track.points[kept],
+            confidence=track.confidence[kept],
+            believed=track.believed[kept],
+            flow=NO_FLOW,
+        )
         return Example(slower, self.truth[kept], self.tolerance_px[kept])
 
 
@@ -113,7 +123,13 @@ def examples(name: str) -> dict[str, list[Example]]:
 def _near_leap(example: Example) -> Example:
     """The frames around a rendered leap, which would otherwise be too few to count."""
     track, near = example.track, slice(45, 105)
-    cut = replace(track, points=track.points[near], confidence=track.confidence[near], believed=track.believed[near], start=near.start)
+    cut = replace(
+        track,
+        points=track.points[near],
+        confidence=track.confidence[near],
+        believed=track.believed[near],
+        start=near.start,
+    )
     return Example(cut, example.truth[near], example.tolerance_px[near])
 
 
@@ -152,12 +168,18 @@ def _rendered() -> Iterator[Example]:
             scene = scenes.beating_limb(seed, 120, rng.uniform(4, 20), noise_px, beats)
         else:
             scene = scenes.tussle(seed, 120, count=1)
-        truth, points = scene.points[:, 0], Tracks.of(scene.detections, 120, np.zeros(len(scene.detections), int)).points[:, 0]
+        truth, points = (
+            scene.points[:, 0],
+            Tracks.of(scene.detections, 120, np.zeros(len(scene.detections), int)).points[:, 0],
+        )
         if seed % 3 == 2:
             points = (truth + rng.normal(size=truth.shape) * noise_px).astype(np.float32)
         for _ in range(rng.integers(5)):
             start, keypoint = rng.integers(len(points)), rng.integers(points.shape[1])
-            run, jump = slice(start, start + rng.integers(1, 25)), rng.uniform(20, 100) * np.exp(2j * np.pi * rng.random())
+            run, jump = (
+                slice(start, start + rng.integers(1, 25)),
+                rng.uniform(20, 100) * np.exp(2j * np.pi * rng.random()),
+            )
             points[run, keypoint] += (jump.real, jump.imag) if rng.random() < 0.75 else np.nan
         known, tolerance = np.isfinite(points[..., 0]), tolerance_of(truth)
         track = Track(points, known * np.float32(rng.uniform(0.6, 1)), known, 10 * tolerance, scene.flow, 0)
@@ -185,4 +207,6 @@ def _tracks_of(clip: Clip, flow: FlowFields) -> Iterator[Example]:
         believed = np.isfinite(points[..., 0]) & (confidence >= scales.least_confidence)
         size_px = float(np.median(scales.sizes(seen.points[rows])))
         track = Track(points, confidence, believed, size_px, flow, int(frame[0]))
-        yield Example(renamed(track, np.zeros_like(believed), skeleton, inputs.time_s[frame])[0], truth, tolerance[place])
+        yield Example(
+            renamed(track, np.zeros_like(believed), skeleton, inputs.time_s[frame])[0], truth, tolerance[place]
+        )

@@ -85,7 +85,7 @@ def relabel(clip: Clip, parameters: SwapParameters = DEFAULT) -> Tracks:
             confidence = clip.given.confidence[wide, track]
             found = relabelled(
                 ready.believed[wide, track], confidence, np.zeros(confidence.shape, bool), ready.skeleton,
-                ready.time_s[wide], ready.size_px, NO_FLOW, first, parameters,
+                ready.time_s[wide], ready.size_px, parameters,
             )  # fmt: skip
             renamed = np.take_along_axis(clip.given.points[wide, track], found.source[..., None], axis=1)
             result = np.where(found.source[..., None] < 0, found.points, renamed)

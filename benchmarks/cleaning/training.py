@@ -53,7 +53,13 @@ class Series:
             points = np.where(track.known[..., None], track.points, estimate.path)
             linked = np.broadcast_to(np.arange(shape[0])[:, None] < shape[0] - 1, shape)
             columns = estimate.evidence, np.moveaxis(estimate.drifts, 0, 2), points, estimate.path, track.known
-            columns += track.believed, linked, example.truth, example.tolerance_px, np.broadcast_to(track.jitter_px, shape)
+            columns += (
+                track.believed,
+                linked,
+                example.truth,
+                example.tolerance_px,
+                np.broadcast_to(track.jitter_px, shape),
+            )
             judged = np.isfinite(example.truth[..., 0]).any(axis=0) & track.believed.any(axis=0)
             parts.append([each[:, judged].swapaxes(0, 1).reshape(-1, *each.shape[2:]) for each in columns])
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -61,8 +67,18 @@ class Series:
     @classmethod
     def batch(cls, groups: Sequence["Series"], rng: np.random.Generator) -> "Series":
         """(CHUNK_FRAMES, chunks) rows, as many from each group."""
-        rows = [(rng.integers(len(each.known), size=CHUNKS) + np.arange(CHUNK_FRAMES)[:, None]) % len(each.known) for each in groups]
-        return cls(*(np.concatenate([getattr(each, column.name)[own] for each, own in zip(groups, rows, strict=True)], axis=1) for column in fields(cls)))
+        rows = [
+            (rng.integers(len(each.known), size=CHUNKS) + np.arange(CHUNK_FRAMES)[:, None]) % len(each.known)
+            for each in groups
+        ]
+        return cls(
+            *(
+                np.concatenate(
+                    [getattr(each, column.name)[own] for each, own in zip(groups, rows, strict=True)], axis=1
+                )
+                for column in fields(cls)
+            )
+        )
 
     def error(self, path: Floats) -> Floats:
         """In tolerances, and 0 along an axis that the truth does not know."""
@@ -85,11 +101,17 @@ def fit(groups: Sequence[Sequence[Example]], seed: int = 0) -> Networks:
 
 
 def _descend(
-    groups: Sequence[Series], gradient: Callable[[Series, Floats], Floats], width: int, steps: int, rng: np.random.Generator
+    groups: Sequence[Series],
+    gradient: Callable[[Series, Floats], Floats],
+    width: int,
+    steps: int,
+    rng: np.random.Generator,
 ) -> Network:
     """Adam, with a learning rate that falls to 0."""
     sizes = (groups[0].evidence.shape[-1], *WIDTHS, width)
-    network = [rng.normal(0, (1 / inputs) ** 0.5, (inputs + 1, units)).astype(np.float32) for inputs, units in pairwise(sizes)]
+    network = [
+        rng.normal(0, (1 / inputs) ** 0.5, (inputs + 1, units)).astype(np.float32) for inputs, units in pairwise(sizes)
+    ]
     network[-1] *= 0.1
     means, squares = ([np.zeros_like(layer) for layer in network] for _ in range(2))
     for step in range(1, steps + 1):

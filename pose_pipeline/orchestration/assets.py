@@ -140,7 +140,7 @@ def _check_every_clip(context: dg.AssetExecutionContext, names: Names, study: St
     """Each clip's stored checks, and then a verdict on them all, which Dagster awaits from a run with no partition."""
     if context.selected_asset_keys:
         raise UserError("this run names no clip; choose one or more partitions to materialize")
-    results = defaultdict(dict[str, bool])
+    results: dict[str, dict[str, bool]] = defaultdict(dict)
     for key, path in study.paths.items():
         for event in _remaining(context, study, ClipEvents(names, context.instance, study, key)):
             if isinstance(event, dg.AssetCheckEvaluation):

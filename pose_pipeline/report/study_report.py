@@ -8,6 +8,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from pose_pipeline.algorithms.moments import REASONS
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.threads import cores, map_ahead
@@ -20,7 +21,6 @@ from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
-from pose_pipeline.algorithms.moments import REASONS
 
 _THREADS = min(cores(), 8)
 _BY_CLIP = {

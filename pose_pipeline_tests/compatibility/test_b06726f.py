@@ -72,6 +72,15 @@ def test_a_table_is_stale_only_if_its_version_or_its_sql_is_newer(old):
             assert table.is_current or any(table.recipe[part] != then[part] for part in causes), (name, table.reason)
 
 
+def test_a_column_that_the_release_lacked_can_be_read_before_and_after_a_run(old):
+    ranked = "SELECT count(risk) FROM doubtful_moments"
+    assert rows(old, ranked) == [(0,)]
+    update(old, "poses")
+    assert rows(old, ranked) == [(0,)] and not any("failed" in state for state in states(old).values())
+    update(old)
+    assert rows(old, f"{ranked} WHERE risk IS NULL OR risk NOT BETWEEN 0 AND 1") == [(0,)] and states(old) == STATES
+
+
 def test_a_stored_clip_keeps_a_key_that_a_new_one_would_not_get(old):
     assert KEYS[NON_LATIN] == "clip-a881fd6f5b" and clip_key(NON_LATIN) == "対照群マウス-a881fd6f5b"
     assert {clip.path: clip.key for clip in pose_pipeline.status(old).clips} == KEYS

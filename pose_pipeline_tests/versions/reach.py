@@ -83,7 +83,11 @@ class Code:
             (*each, [*map(_text, self._statements(each))], sorted(map(str, self._uses(each))))
             for each in sorted(self.reached(table))
         ]
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+        # A module's fitted parameters lie beside it.
+        modules = sorted({each.module for each in self.reached(table)})
+        files = (Path(pose_pipeline.__file__).parents[1] / f"{name.replace('.', '/')}.npz" for name in modules)
+        fitted = b"".join(file.read_bytes() for file in files if file.exists())
+        return hashlib.sha256(ascii(parts).encode() + fitted).hexdigest()[:16]
 
     def _statements(self, definition: Definition) -> list[ast.stmt]:
         return self.modules[definition.module].definitions[definition.name]

@@ -8,10 +8,10 @@ from functools import cache, partial
 
 from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
 from benchmarks.common import DATA
-from testbed import cases
-from testbed.measures import given_identities
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import WRONG_PX, track_errors
+from testbed import cases
+from testbed.measures import given_identities
 
 
 @cache

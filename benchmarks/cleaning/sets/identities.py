@@ -17,12 +17,12 @@ from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
 from benchmarks.cleaning.matching import partners, picked
 from benchmarks.cleaning.measures import TOLERANCE, tolerance_of
 from benchmarks.common import DATA
-from testbed import cases
-from testbed.measures import frames_named_rightly
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.formats.poses import read_poses
+from testbed import cases
+from testbed.measures import frames_named_rightly
 
 SHELF = DATA / "cameras" / "shelf-5cam"
 SHELF_FRAMES, SHELF_PEOPLE = 301, 4

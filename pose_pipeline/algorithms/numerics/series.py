@@ -46,13 +46,5 @@ def running_mean(values: Floats, before: int, after: int) -> Floats:
         return running_sum(np.where(known, values, 0), before, after) / running_sum(known * 1.0, before, after)
 
 
-def running_max(values: Floats, reach: int) -> Floats:
-    largest = values.copy()
-    for shift in range(1, reach + 1):
-        np.maximum(largest[shift:], values[:-shift], out=largest[shift:])
-        np.maximum(largest[:-shift], values[shift:], out=largest[:-shift])
-    return largest
-
-
 def dots(first: Floats, second: Floats) -> Floats:
     return first[..., 0] * second[..., 0] + first[..., 1] * second[..., 1]

@@ -19,7 +19,7 @@ def solve_chain(x: Floats, weight: Floats, drift: Floats, stiffness: Floats, ine
 def solve_normal_equations(right: Floats, weight: Floats, stiffness: Floats, inertia: Floats) -> Floats:
     """Solve (W + D₁ᵀ S D₁ + D₂ᵀ I D₂) y = `right` for each keypoint, where D₁ and D₂ take differences in time."""
     y = np.array(right, np.float64, order="C")
-    _eliminate(*(read_only(each, np.float64) for each in (weight, stiffness, inertia)), y)
+    _eliminate(read_only(weight, np.float64), read_only(stiffness, np.float64), read_only(inertia, np.float64), y)
     return y
 
 

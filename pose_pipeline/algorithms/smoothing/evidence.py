@@ -7,6 +7,7 @@ depends on the image's scale or direction, or on what the keypoint is called.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numba import njit
@@ -18,6 +19,7 @@ from pose_pipeline.algorithms.numerics.series import dots, interpolated, neighbo
 from pose_pipeline.core.arrays import Bools, Floats, read_only
 from pose_pipeline.core.flow import FlowFields
 
+Series = TypeVar("Series", Floats, Bools)
 LEAST_JITTER = 0.001
 """The jitter of a keypoint is taken to be at least this share of the body's size."""
 VOTE_STRIDES = (1, 3, 9)
@@ -44,6 +46,11 @@ class Track:
         return np.isfinite(self.points[..., 0])
 
     @cached_property
+    def ever_believed(self) -> Bools:
+        """(K, 1)"""
+        return np.asarray(self.believed.any(axis=0))[:, None]
+
+    @cached_property
     def bridged(self) -> Floats:
         """The believed points, joined by straight lines. It is the first guess at the path."""
         return np.nan_to_num(interpolated(self.points, self.believed))
@@ -63,7 +70,7 @@ class Track:
         return np.minimum(self.confidence / usual, 1.5) * self.known
 
     @cached_property
-    def own_measures(self) -> list[Floats]:
+    def own_measures(self) -> list[Floats | Bools]:
         """The measures that depend on the detections alone."""
         before, after = neighbours(self.believed)
         frame, relative = np.arange(len(self.points))[:, None], self.relative_confidence
@@ -87,7 +94,7 @@ class Track:
 
     def drifts(self, path: Floats) -> Floats:
         """(3, T, K, 2) guesses at each step: the flow at the point, that at the body's middle, and the body's step."""
-        frames, seen = self.start + np.arange(len(path)), np.where(self.believed.any(axis=0)[:, None], path, np.nan)
+        frames, seen = self.start + np.arange(len(path)), np.where(self.ever_believed, path, np.nan)
         middle = motion_at(self.flow, frames, known_quantile(seen, 0.5, axis=1)[:, None])
         measured = (self.believed & _shifted(self.believed, 1))[..., None]
         body = np.nan_to_num(known_quantile(np.where(measured, _steps(path), np.nan), 0.5, axis=1))[:, None]
@@ -131,7 +138,9 @@ def _measures(track: Track, path: Floats, trust: Floats, drifts: Floats) -> Iter
     yield from (in_jitters(step), in_sizes(step), _shifted(in_jitters(step), -1), _shifted(in_jitters(step), 1))
     yield from (bend, _shifted(bend, 1), running_mean(np.where(track.known, bend, 0), NEAR_FRAMES, NEAR_FRAMES))
     # Steps of real motion continue each other, while a detector's errors go out and come back.
-    along = dots(steps, earlier + _shifted(steps, 1)) / (step + lengths(earlier) + _shifted(step, 1) + track.jitter_px) ** 2
+    along = (
+        dots(steps, earlier + _shifted(steps, 1)) / (step + lengths(earlier) + _shifted(step, 1) + track.jitter_px) ** 2
+    )
     yield from (4 * running_mean(along, reach, reach) for reach in (1, NEAR_FRAMES, FAR_FRAMES))
     # In a fast swing, a step is the reverse of the one two frames before. In noise, the two are unrelated.
     later = _shifted(steps, 1)
@@ -153,14 +162,14 @@ def _measures(track: Track, path: Floats, trust: Floats, drifts: Floats) -> Iter
     moved = lengths(offset)
     yield from (in_jitters(moved), in_sizes(moved), _shifted(in_jitters(moved), 1), in_jitters(lengths(moves)))
     yield running_mean(in_sizes(moved), FAR_FRAMES, FAR_FRAMES)
-    yield implausibility(np.where(track.believed.any(axis=0)[:, None], path, np.float32(np.nan)), track.size_px)
+    yield implausibility(np.where(track.ever_believed, path, np.float32(np.nan)), track.size_px)
 
 
 def _steps(points: Floats) -> Floats:
     return np.diff(points, axis=0, append=points[-1:])
 
 
-def _shifted(values: Floats, frames: int) -> Floats:
+def _shifted(values: Series, frames: int) -> Series:
     """Each frame's value so many frames later, or 0 past an end."""
     moved = np.roll(values, -frames, axis=0)
     moved[slice(-frames, None) if frames > 0 else slice(-frames)] = 0

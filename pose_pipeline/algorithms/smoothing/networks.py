@@ -30,7 +30,11 @@ class Networks:
     """Gives the log odds that a final point is wrong, and that it is grossly wrong."""
 
     def save(self, file: Path = FILE) -> None:
-        layers = {f"{n} {depth}": layer for n, each in enumerate([*self.passes, self.doubt]) for depth, layer in enumerate(each)}
+        layers = {
+            f"{n} {depth}": layer
+            for n, each in enumerate([*self.passes, self.doubt])
+            for depth, layer in enumerate(each)
+        }
         np.savez(file, allow_pickle=False, **layers)
 
     @classmethod

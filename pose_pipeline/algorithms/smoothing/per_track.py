@@ -10,7 +10,6 @@ from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
 from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.smoothing.networks import Networks
 from pose_pipeline.algorithms.smoothing.smoother import smooth
 from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.flow import FlowFields
@@ -20,7 +19,7 @@ MARGIN_FRAMES = 128
 
 
 def final_poses(
-    clip: ClipInputs, detected: RowSource[Detected], scales: Scales, options: TrackingOptions, networks: Networks | None = None
+    clip: ClipInputs, detected: RowSource[Detected], scales: Scales, options: TrackingOptions
 ) -> Iterator[Poses]:
     """Yield the repaired, smoothed and filled poses of every track, a window at a time."""
 
@@ -30,14 +29,14 @@ def final_poses(
         if not len(seen := seen[has_points(seen.points)]):
             return Poses.empty(len(clip.skeleton))
         flow = clip.flow.window(*wide)
-        tracks = [_finish(seen, rows, flow, clip, scales, options, networks) for rows in seen.by_track()]
+        tracks = [_finish(seen, rows, flow, clip, scales, options) for rows in seen.by_track()]
         return _off_other_bodies(Poses.concatenate(tracks).between(start, stop), scales.size_px)
 
     return clip.each_window(finish)
 
 
 def _finish(
-    seen: Detected, rows: Ints, flow: FlowFields, clip: ClipInputs, scales: Scales, options: TrackingOptions, networks: Networks | None
+    seen: Detected, rows: Ints, flow: FlowFields, clip: ClipInputs, scales: Scales, options: TrackingOptions
 ) -> Poses:
     columns = seen.points, seen.confidence, seen.pinned, seen.swapped
     frame, points, confidence, pinned, swapped = seen.span(rows, *columns)
@@ -56,7 +55,6 @@ def _finish(
         strength=options.smoothing,
         undo_swaps=options.repair,
         drop_jumps=options.repair,
-        networks=networks,
     )
     track = np.full(len(frame), seen.track[rows[0]])
     poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin, smoothed.doubt)

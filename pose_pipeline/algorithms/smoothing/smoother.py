@@ -16,7 +16,7 @@ from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.algorithms.numerics.series import bridged, interpolated, neighbours
 from pose_pipeline.algorithms.smoothing.chain import solve_chain
 from pose_pipeline.algorithms.smoothing.evidence import Track, evidence
-from pose_pipeline.algorithms.smoothing.networks import Network, Networks, Weights, fitted, outputs
+from pose_pipeline.algorithms.smoothing.networks import Network, Weights, fitted, outputs
 from pose_pipeline.algorithms.smoothing.swaps import relabelled
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
@@ -60,10 +60,14 @@ class Estimate:
     def first(cls, track: Track) -> "Estimate":
         return cls.of(track, track.bridged, track.relative_confidence**2 * track.believed)
 
-    def refined(self, track: Track, network: Network, pinned: Bools | bool = False, strength: float = 1.0) -> "Estimate":
+    def refined(
+        self, track: Track, network: Network, pinned: Bools | bool = False, strength: float = 1.0
+    ) -> "Estimate":
         weight, drift, stiffness, inertia = Weights.of(outputs(network, self.evidence), track.known, self.drifts)
         points = np.where(track.known[..., None], track.points, self.path)
-        path = solve_chain(points, np.where(pinned, PINNED_WEIGHT, weight), drift, strength * stiffness, strength * inertia)
+        path = solve_chain(
+            points, np.where(pinned, PINNED_WEIGHT, weight), drift, strength * stiffness, strength * inertia
+        )
         # The weights have no scale of their own, so a point's trust is how near it stayed to the path.
         near = 1 / (1 + (lengths(points - path) / (3 * track.jitter_px + 0.03 * track.size_px)) ** 2)
         return Estimate.of(track, path.astype(np.float32), near * track.relative_confidence)
@@ -85,7 +89,6 @@ def smooth(
     strength: float = 1.0,
     undo_swaps: bool = True,
     drop_jumps: bool = True,
-    networks: Networks | None = None,
 ) -> Smoothed:
     """Repair, smooth and fill one track's (T, K, 2) points, which are NaN where missing and begin at frame `start`.
 
@@ -104,7 +107,7 @@ def smooth(
         track, source, name_doubt = renamed(track, pinned, skeleton, time_s)
         given_as = np.where(source < 0, -1, np.take_along_axis(given_as, source, axis=1))
 
-    networks, estimate = networks or fitted(), Estimate.first(track)
+    networks, estimate = fitted(), Estimate.first(track)
     for network in networks.passes:
         estimate = estimate.refined(track, network, pinned, strength or 1)
     wrong, gross = np.moveaxis(expit(outputs(networks.doubt, estimate.evidence)), -1, 0)
@@ -115,7 +118,11 @@ def smooth(
     # A guess that leaves a body of an impossible shape is withdrawn, in favour of a detection that does not.
     body = track.believed & (near | unmoved)
     impossible = strays(estimate.path, present & ~body, body, size_px)
-    unmoved |= impossible & track.believed & ~strays(np.where(body[..., None], estimate.path, track.points), impossible, body, size_px)
+    unmoved |= (
+        impossible
+        & track.believed
+        & ~strays(np.where(body[..., None], estimate.path, track.points), impossible, body, size_px)
+    )
     path, used = np.where(unmoved[..., None], track.points, estimate.path), near | unmoved
     present &= track.believed | ~impossible
     origin = np.where(used & (given_as == own), Origin.DETECTED, Origin.FILLED).astype(np.int8)
@@ -128,7 +135,7 @@ def smooth(
 def renamed(track: Track, pinned: Bools, skeleton: Skeleton, time_s: Floats) -> tuple[Track, Ints, Floats]:
     """The track with its swaps and flips undone, each point's former keypoint or -1, and each frame's doubt of that."""
     seen, own = _only(track.points, track.believed), np.arange(len(skeleton))
-    right = relabelled(seen, track.confidence, pinned, skeleton, time_s, track.size_px, track.flow, track.start)
+    right = relabelled(seen, track.confidence, pinned, skeleton, time_s, track.size_px)
     # A point that is not believed is kept only in a frame whose names were right.
     faint = ~track.believed & (right.source == own).all(axis=1, keepdims=True)
     points = np.where(faint[..., None], track.points, right.points)
@@ -145,7 +152,9 @@ def _fillable(believed: Bools, time_s: Floats, max_gap_s: float) -> Bools:
     length, seen = after - before - 1, np.cumsum(np.vstack([np.zeros_like(believed[:1]), believed]), axis=0)
     first, last = np.clip(before + 1 - length, 0, len(believed)), np.clip(after + length, 0, len(believed))
     around = np.take_along_axis(seen, last, axis=0) - np.take_along_axis(seen, first, axis=0)
-    return bridged(believed, time_s, max_gap_s) & ((around >= LEAST_SEEN_AROUND * length) | (length <= BRIEF_GAP_FRAMES))
+    return bridged(believed, time_s, max_gap_s) & (
+        (around >= LEAST_SEEN_AROUND * length) | (length <= BRIEF_GAP_FRAMES)
+    )
 
 
 def _only(points: Floats, wanted: Bools) -> Floats:

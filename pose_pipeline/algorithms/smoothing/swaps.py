@@ -21,7 +21,6 @@ from pose_pipeline.algorithms.smoothing.reversals import (
     sightings,
 )
 from pose_pipeline.core.arrays import Bools, Floats, Ints
-from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
 PASSES = 4
@@ -49,14 +48,12 @@ def relabelled(
     skeleton: Skeleton,
     time_s: Floats,
     size_px: float,
-    flow: FlowFields,
-    start: int,
     parameters: SwapParameters = DEFAULT,
 ) -> Relabelled:
-    """Undo the head-tail flips, and then the side swaps, of one track's (T, K, 2) points, which begin at frame `start`.
+    """Undo the head-tail flips, and then the side swaps, of one track's (T, K, 2) points.
 
     Points are NaN where they are missing or not believed. Names change only from a jump onwards or up to one, so a
-    body that travels backwards stays as it is. `pinned` points keep their names and places. The `flow` is not read:
+    body that travels backwards stays as it is. `pinned` points keep their names and places. The flow is not used:
     as a further prediction of each step, it undid no more swaps than the points' own velocity does.
     """
     frame, own = np.arange(len(points))[:, None], np.arange(points.shape[1])

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from pose_pipeline.algorithms.clip.tracks import Origin
 from pose_pipeline.algorithms.smoothing import smooth
-from pose_pipeline.algorithms.smoothing.evidence import Track, _vote
 from pose_pipeline.algorithms.smoothing.chain import solve_chain
+from pose_pipeline.algorithms.smoothing.evidence import Track, _vote
 from pose_pipeline.core.arrays import read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
@@ -35,8 +35,14 @@ def error(points):
 @given(st.integers(0, 9999), st.integers(1, 9))
 def test_the_chain_solves_its_least_squares_problem(seed, frames):
     rng = np.random.default_rng(seed)
-    (x, drift), (weight, stiffness, inertia) = rng.normal(size=(2, frames, 2, 2)), rng.uniform(0.1, 5, (3, frames, 2, 1))
-    path, steps = solve_chain(x, weight[..., 0], drift, stiffness[..., 0], inertia[..., 0]), np.diff(np.eye(frames), axis=0)
+    (x, drift), (weight, stiffness, inertia) = (
+        rng.normal(size=(2, frames, 2, 2)),
+        rng.uniform(0.1, 5, (3, frames, 2, 1)),
+    )
+    path, steps = (
+        solve_chain(x, weight[..., 0], drift, stiffness[..., 0], inertia[..., 0]),
+        np.diff(np.eye(frames), axis=0),
+    )
     for k in range(2):
         scale = np.sqrt(np.vstack([weight[:, k], stiffness[:-1, k], inertia[1:-1, k]]))
         rows = np.vstack([np.eye(frames), steps, np.diff(steps, axis=0)])
@@ -51,7 +57,9 @@ def test_a_vote_takes_weiszfelds_steps_among_a_points_neighbours(seed, stride):
     votes = np.empty((12, 1, 3), np.float32)
     _vote(read_only(points, np.float32), read_only(weight, np.float32), stride, read_only([0.5], np.float32), votes)
     for t in range(12):
-        others = [other for other in range(t - 4 * stride, t + 4 * stride + 1, stride) if other != t and 0 <= other < 12]
+        others = [
+            other for other in range(t - 4 * stride, t + 4 * stride + 1, stride) if other != t and 0 <= other < 12
+        ]
         pull = weight[others, 0]
         for _ in range(4):
             median = np.average(points[others, 0], axis=0, weights=pull)
@@ -86,6 +94,14 @@ def test_a_keypoint_that_is_only_glimpsed_is_not_filled_in_between():
     points = noisy()
     points[np.arange(FRAMES) % 25 > 1, 0] = np.nan
     assert np.isfinite(smoothed(points).points[:, 0, 0]).sum() == 16
+
+
+def test_flow_that_misses_a_limb_does_not_pull_its_good_points_off():
+    truth = TRUE.copy()
+    truth[:, 0, 0] += 25 * np.sin(np.arange(FRAMES) / 3)
+    points = truth + np.random.default_rng(0).normal(0, 0.5, truth.shape)
+    points[:70, 0] += np.random.default_rng(1).normal(0, 15, (70, 2))
+    assert np.linalg.norm(smoothed(points).points - truth, axis=2)[73:].max() < 3
 
 
 def test_a_point_is_detected_only_if_it_moved_little():

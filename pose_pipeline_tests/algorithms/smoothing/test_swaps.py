@@ -10,7 +10,6 @@ from pose_pipeline.algorithms.smoothing.reversals import cheapest_groups
 from pose_pipeline.algorithms.smoothing.swaps import limb_groups, relabelled
 from pose_pipeline.algorithms.tracking import track_poses
 from pose_pipeline.core.candidates import Candidates
-from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.core.skeleton import Skeleton
 
 LEGS = Skeleton(("back", *(f"{side}_{joint}" for joint in ("hip", "knee", "ankle") for side in ("left", "right"))))
@@ -44,7 +43,7 @@ def run(points, skeleton, fps=30, pinned=None, size_px=120):
     seen = np.isfinite(points[..., 0])
     pinned = np.zeros_like(seen) if pinned is None else pinned
     skeleton, time_s = complete_skeleton(skeleton, points), np.arange(len(points)) / fps
-    return relabelled(points, seen * 0.9, pinned, skeleton, time_s, size_px, NO_FLOW, 0)
+    return relabelled(points, seen * 0.9, pinned, skeleton, time_s, size_px)
 
 
 def renamed(points, frames, order):
