@@ -182,3 +182,14 @@ def test_a_correction_outside_the_picture_is_refused(study):
     (study / "recordings" / "a.corrections.csv").write_text("frame,x,y,track\n3,5000,50,male\n")
     with pytest.raises(UserError, match=r"line 2: .* outside the 320×240 picture"):
         update(study)
+
+
+def test_a_faint_body_at_rest_fails_with_the_setting_that_tracks_it(tmp_path):
+    write_poses(tmp_path, [])
+    lines = (f"{t},{point},{100 + dx},{100 + dy},0.05" for t in range(40) for point, (dx, dy) in SHAPE.items())
+    (tmp_path / "recordings" / "a.csv").write_text("\n".join(["frame,keypoint,x,y,confidence", *lines]))
+    with pytest.raises(UserError, match=r"confidence is below 0.07.*tracking\.min_confidence"):
+        update(tmp_path, "poses")
+    configure(tmp_path, video={"fps": 10}, tracking={"min_confidence": 0.01})
+    update(tmp_path, "poses")
+    assert lanes_of_tracks(tmp_path) == [("track_0", 100, 0, 39)]

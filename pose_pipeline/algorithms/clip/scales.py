@@ -9,16 +9,22 @@ from pose_pipeline.algorithms.numerics.geometry import (
     centres,
     extents,
     has_points,
+    known_mean,
     known_quantile,
+    least_of_each,
     lengths,
     pairs_by_frame,
     pose_distances,
 )
-from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 
 FRAMES_SAMPLED = 512
 CANDIDATES_SAMPLED = 32
+LEAST_CONFIDENCE, FAINT_CONFIDENCE = 0.07, 0.3
+"""Points below the first are noise. If a clip has hardly any above the second, their coherence decides instead."""
+COHERENT_SHARE = 0.25
+"""A coherent step is less than this share of the subject's size, or of its distance from a much earlier pose."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Scales:
     """Keypoints farther apart than this are not on one body."""
     networks: int = 1
     """The number of networks whose predictions the clip has."""
+    faint_subject: bool = False
+    """Whether the clip's points are all faint, and yet stay together like a subject's."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
@@ -81,8 +89,13 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
         return Scales(1.0, 1.0, least_confidence or 0.0, n_best=False)
     best = sample[sample.rank == 0]
     top = max(float(np.quantile(best.score, 0.95)), 1e-6)
+    faint_subject = False
     if least_confidence is None:
-        least_confidence = max(0.3 * _usual(sample.confidence, np.quantile(best.confidence.max(axis=1), 0.98)), 0.07)
+        surest = float(np.quantile(best.confidence.max(axis=1), 0.98))
+        least_confidence, floor = 0.3 * _usual(sample.confidence, surest), LEAST_CONFIDENCE
+        if surest < FAINT_CONFIDENCE:
+            floor, faint_subject = _faint_floor(clip)
+        least_confidence = max(least_confidence, floor)
     scales = Scales(1.0, top, least_confidence, n_best=False)
     good = scales.believed(sample[sample.score >= 0.6 * top]).points
     sizes = extents(good)[np.isfinite(good[..., 0]).sum(axis=1) > 1]
@@ -91,7 +104,43 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
         return replace(scales, size_px=size_px, n_best=True)
     widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
     sure_score = max(_usual(sample.score, top), 1e-6)
-    return Scales(size_px, sure_score, least_confidence, False, widest_px, len(np.unique(sample.network)))
+    networks = len(np.unique(sample.network))
+    return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject)
+
+
+def _faint_floor(clip: ClipInputs) -> tuple[float, bool]:
+    """Return the least confidence for a clip whose points are all faint, and whether they may be a subject's.
+
+    A body that travels in small steps is real at any confidence. Points that land anywhere are noise. Those that stay
+    in place may be a resting subject or a mark in an empty cage, which only their confidence can tell apart.
+    """
+    parts = []
+    for start, stop in clip.windows():
+        found = clip.candidates(start, stop)[0]
+        found = found[found.rank < CANDIDATES_SAMPLED]
+        frames, order = np.unique(found.frame, return_inverse=True)
+        if len(frames) >= 8:
+            steps = (_nearest_px(found, order, lag) for lag in (1, len(frames) // 3))
+            parts.append([*steps, extents(found.points[found.rank == 0])])
+    if not parts:
+        return LEAST_CONFIDENCE, False
+    steps_px, far_px, sizes_px = (np.concatenate(each) for each in zip(*parts, strict=True))
+    step, far = known_quantile(steps_px, 0.5), known_quantile(far_px, 0.5)
+    small, size, large = np.quantile(sizes_px, [0.25, 0.5, 0.75])
+    # A detector that hops between marks also takes small steps, but its points do not keep a body's size.
+    if step < COHERENT_SHARE * far and far > size / 2 and large - small <= size / 2:
+        return 0.0, True
+    if step > COHERENT_SHARE * max(size, 2 * far):
+        return FAINT_CONFIDENCE, False
+    return LEAST_CONFIDENCE, True
+
+
+def _nearest_px(found: Candidates, order: Ints, lag: int) -> Floats:
+    """The mean distance from each frame's best pose to the nearest one `lag` frames earlier in the `order`."""
+    best = np.flatnonzero(found.rank == 0)
+    now, then = pairs_by_frame(order[best], order + lag)
+    distance = known_mean(lengths(found.points[best[now]] - found.points[then]), axis=1)
+    return distance[least_of_each(now, distance)]
 
 
 def _usual(values: Floats, top: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from pose_pipeline.algorithms.clip.tracks import Trajectories
+from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.formats.spool import Spool
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TRACK, Column, Columns, Table, X, Y, named
@@ -44,6 +45,12 @@ def compute(work: Work) -> Iterator[Columns]:
     subjects = find_subjects(inputs, scales, options, _FileShelf())
     reach = inputs.frames_in(options.max_gap_s)
     naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
+    if scales.faint_subject and not naming.names:
+        raise UserError(
+            f"nothing is tracked, because the points' confidence is below {scales.least_confidence:.2g}, although they "
+            "stay together like a subject's. Set tracking.min_confidence in pose.yaml: lower to track them, or to "
+            f"{scales.least_confidence:.2g} if nobody is there"
+        )
     work.facts.update(track_names=naming.names, cuts=naming.since.tolist(), scales=asdict(scales))
     for rows in subjects.trajectories():
         rows = replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
@@ -74,7 +81,7 @@ def _settings(clip: Clip) -> dict[str, Any]:
 
 STAGE = Stage(
     TABLE,
-    2,
+    3,
     compute,
     inputs=INPUT_TABLES,
     settings=_settings,
