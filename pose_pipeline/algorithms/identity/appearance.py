@@ -13,7 +13,6 @@ MAX_LIMBS = 12
 ALONG_LIMB = np.linspace(0.25, 0.75, 6)
 PATCH_OFFSETS = 0.025 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
 """A limb's colour is read at the shares `ALONG_LIMB` of its length, and at these offsets in subject sizes."""
-MAX_LOG_ODDS = 5.0  # Appearance counts at most this much for or against a link.
 MEMORY_SAMPLES = 200.0
 """A subject's descriptor averages about this many samples, so that it can follow a change of light."""
 
@@ -37,8 +36,8 @@ def describe(points: Floats, skeleton: Skeleton, size_px: float, image: Image | 
 class AppearanceSums:
     """Sums descriptions over the two halves of each tracklet."""
 
-    def __init__(self, tracklets: Tracklets) -> None:
-        self._tracklets = tracklets
+    def __init__(self, tracklets: Tracklets, has_colours: bool) -> None:
+        self._tracklets, self._has_colours = tracklets, has_colours
         self._sums: Floats | None = None
 
     def add(self, tracklet: Ints, frame: Ints, descriptions: Floats) -> None:
@@ -68,7 +67,7 @@ class AppearanceSums:
         if not informative.any():
             return None
         samples = samples * (0.5 + 0.5 * each.apart)
-        return Appearance(means[:, informative], samples, within[informative], between[informative])
+        return Appearance(means[:, informative], samples, within[informative], between[informative], self._has_colours)
 
 
 @dataclass(frozen=True)
@@ -80,18 +79,19 @@ class Appearance:
     within: Floats
     between: Floats
     """(D,) the variance of the difference of two descriptions: of one subject (`within`), and of two subjects."""
+    has_colours: bool
 
     @property
     def dimensions(self) -> int:
         return len(self.within)
 
-    def log_odds(self, descriptors: Floats, tracklet: int) -> Floats:
+    def log_odds(self, descriptors: Floats, tracklet: int, limit: float) -> Floats:
         """(...) the log odds that the tracklet shows the same subject as each of (..., D + 1) descriptors."""
         squared = (descriptors[..., :-1] - self.means[tracklet]) ** 2
         odds = 0.5 * np.log(self.between / self.within)
         odds = odds - 3 * (np.log1p(squared / (5 * self.within)) - np.log1p(squared / (5 * self.between)))
         # The features are strongly correlated, so their sum is scaled down.
-        total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -MAX_LOG_ODDS, MAX_LOG_ODDS)
+        total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -limit, limit)
         samples = np.minimum(descriptors[..., -1], self.samples[tracklet])
         return total * samples / (samples + 0.5)
 

@@ -3,31 +3,39 @@
 import numpy as np
 
 from pose_pipeline.algorithms.identity.tracklets import Tracklets
+from pose_pipeline.algorithms.identity.weights import IdentityWeights
 from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.core.arrays import Bools, Ints
 
 UNASSIGNED = -1
-ATTACH_DISTANCE = 0.6
-"""An unassigned tracklet can join a subject that ends within this many subject sizes of it."""
 
 
-def drop_false_tracks(tracklets: Tracklets, subject: Ints, chain: Ints, at_border: Bools, least_frames: int) -> Ints:
-    """Return each tracklet's subject, with short-lived subjects and short isolated chains unassigned.
+def drop_false_tracks(
+    tracklets: Tracklets,
+    subject: Ints,
+    chain: Ints,
+    at_border: Bools,
+    named: Bools,
+    least_frames: int,
+    weights: IdentityWeights,
+) -> Ints:
+    """Return each tracklet's subject, with short-lived subjects unassigned.
 
     A `chain` is a run of tracklets with likely links. `at_border` is (N, 2), for their first and last frames.
+    A `named` tracklet begins a lasting name of the pose file, so its subject is real.
     """
     kept, evidence = subject >= 0, tracklets.evidence
-    chain_evidence, clear = (np.bincount(chain, each)[chain] for each in (evidence, evidence * tracklets.apart))
-    longest, clearest, entered = (np.zeros(len(subject)) for _ in range(3))
-    for best, values in ((longest, chain_evidence), (clearest, clear), (entered, at_border.sum(axis=1) > 0)):
+    clear = np.bincount(chain, evidence * tracklets.apart)[chain]
+    clearest, entered = np.zeros((2, len(subject)))
+    for best, values in ((clearest, clear), (entered, at_border.any(axis=1))):
         np.maximum.at(best, subject[kept], values[kept])
     total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
-    real = (clearest * (1 + 2 * entered) >= least_frames) | (total >= 0.25 * total.max())
-    lasting = chain_evidence >= np.minimum(least_frames / 4, 0.1 * longest[subject])
-    return np.where(real[subject] & lasting, subject, UNASSIGNED)
+    real = (clearest * (1 + weights.entered_bonus * entered) >= least_frames) | (total >= 0.25 * total.max())
+    real[subject[kept & named]] = True
+    return np.where(real[subject], subject, UNASSIGNED)
 
 
-def attach_unassigned(tracklets: Tracklets, subject: Ints, least_frames: int) -> Ints:
+def attach_unassigned(tracklets: Tracklets, subject: Ints, least_frames: int, weights: IdentityWeights) -> Ints:
     """Return each tracklet's subject, after unassigned ones have joined a nearby subject that has a gap there.
 
     The search leaves out whatever fits poorly, which keeps identities right but would lose those frames.
@@ -46,7 +54,7 @@ def attach_unassigned(tracklets: Tracklets, subject: Ints, least_frames: int) ->
                 able = (latest >= 0) & (gap > 0) & (gap <= least_frames)
                 able &= doubt - tracklets.evidence[row] < least_frames
                 nearest = int(np.where(able, distance, np.inf).argmin())
-                if able[nearest] and distance[nearest] < ATTACH_DISTANCE:
+                if able[nearest] and distance[nearest] < weights.attach_distance:
                     own = starts[nearest]
                     if own[np.searchsorted(own, first[row])] > last[row]:
                         subject[row], latest[nearest] = nearest, row

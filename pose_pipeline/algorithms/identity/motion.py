@@ -10,6 +10,7 @@ import numpy as np
 from pose_pipeline.algorithms.flow.sampling import grid_of
 from pose_pipeline.algorithms.identity.kalman import ERROR_FRAMES, SEEN, SPOT_COUNT, SPOTS, follow_tracklet
 from pose_pipeline.algorithms.identity.tracklets import MAX_LENGTH, Tracklets
+from pose_pipeline.algorithms.identity.weights import IdentityWeights
 from pose_pipeline.algorithms.numerics.geometry import (
     known_mean,
     known_quantile,
@@ -22,29 +23,20 @@ from pose_pipeline.core.flow import NO_FLOW, FlowSource
 
 SPOT_POSITION = 0.7
 """Spots are placed this share of the way from the middle to a keypoint, where the flow is the body's."""
-SPOT_WEIGHT = 6.0  # The weight of the log odds that a subject's spots lie on a tracklet's body.
 SPOT_RENEWAL = 0.7
 """This many spots are renewed in each confident frame."""
 LEAST_SCATTER = 0.03  # Every instance's position has at least this error, in subject sizes.
-PROCESS_NOISE = 0.01
-"""A subject may move this many of its sizes in a frame without the flow showing it."""
 FLOW_WINDOW = 128, 512
 """The flow is loaded for this many frames before and after a tracklet."""
-POSTURE_WEIGHT = 0.5
-"""The weight of the log odds that come from the similarity of two poses."""
-GAP_WEIGHT = 1.0
-"""A link costs this times the log of its gap in frames, because subjects are seen in most frames."""
 
 
 class MotionModel:
-    def __init__(self, tracklets: Tracklets, area_px: float, flow: FlowSource) -> None:
+    def __init__(self, tracklets: Tracklets, area_px: float, flow: FlowSource, weights: IdentityWeights) -> None:
+        self._weights = weights
         self._tracklets = each = tracklets
         self._area, self._flow, self._held_until = area_px, flow, -1
-        frames = each.frames[:, -1] - each.frames[:, 0] + 1
         self._scatter = np.maximum(each.scatter, LEAST_SCATTER)
-        missing = np.isnan(each.ends[..., 0]).mean(axis=(1, 2))
-        missing = np.maximum(missing - known_quantile(missing.repeat(frames), 0.3), 0)
-        self._noise = ((self._scatter / np.clip(each.quality, 0.4, 1.5)) ** 2 + (0.3 * missing) ** 2) * each.size_px**2
+        self._noise = (self._scatter / np.clip(each.quality, 0.4, 1.5) * each.size_px) ** 2
         self.pace, speed = _pace_and_speed(each)
         self._speed = float(np.fmax(speed, 0.005 * np.median(each.size_px)))
         self.usual = np.maximum(np.log(area_px / (4 * np.pi * self._noise)), 0)
@@ -73,15 +65,17 @@ class MotionModel:
         # A subject that mostly rests can still dash, so the tracklet's own speed counts if it is higher.
         own_speed = lengths(np.diff(middles, axis=0)).sum() / max(marks[2] - marks[0], 2 * ERROR_FRAMES)
         speed = max(self._speed, float(own_speed))
-        wander = float(np.hypot(PROCESS_NOISE * size, 0 if len(self._grid[0]) else speed / 2))
+        wander = float(np.hypot(self._weights.wander * size, 0 if len(self._grid[0]) else speed / 2))
         scales = float(self._noise[later]), size, wander, speed, self._area
         renewed = int((marks[2] - marks[0] + 1) * min(each.quality[later], 1) ** 2 * SPOT_RENEWAL + 0.7)
         follow_tracklet(states, self._grid, marks, middles, bodies[0], spots, renewed, scales, odds, shares, after)
         gap = np.maximum(first - states[:, SEEN], 1)
         if len(self._grid[0]):
             shares = 0.1 + np.minimum(shares, np.array([[0.3], [1]]))
-            odds += SPOT_WEIGHT * np.exp(-gap / 32) * np.log(shares / shares.max(axis=1, keepdims=True)).sum(axis=0)
-        return odds - GAP_WEIGHT * np.log(np.maximum(gap / self.pace, 1)), after
+            odds += (
+                self._weights.spots * np.exp(-gap / 32) * np.log(shares / shares.max(axis=1, keepdims=True)).sum(axis=0)
+            )
+        return odds - self._weights.gap * np.log(np.maximum(gap / self.pace, 1)), after
 
     def posture(self, earlier: Ints, later: int) -> Floats:
         """The log odds from the poses' similarity, ignoring position. They are bounded, as detectors flip poses."""
@@ -90,7 +84,7 @@ class MotionModel:
         bent = known_mean(lengths(change - known_mean(change, axis=1)[:, None]), axis=1) / each.size_px[later]
         spread = np.minimum(self._scatter[later] + 0.01 * (each.frames[later, 0] - each.frames[earlier, -1]), 0.3)
         alike = np.where(np.isnan(bent), 1, 0.3 / spread * np.exp(bent / 0.3 - bent / spread))
-        return POSTURE_WEIGHT * np.log(0.2 + 0.8 * alike)
+        return self._weights.posture * np.log(0.2 + 0.8 * alike)
 
 
 def _pace_and_speed(tracklets: Tracklets) -> tuple[float, float]:

@@ -9,10 +9,11 @@ import numpy as np
 
 from pose_pipeline.algorithms.identity.appearance import Appearance
 from pose_pipeline.algorithms.identity.cleanup import UNASSIGNED, attach_unassigned, drop_false_tracks
+from pose_pipeline.algorithms.identity.file_names import FileNames
 from pose_pipeline.algorithms.identity.history import History
-from pose_pipeline.algorithms.identity.kalman import TELEPORT_COST
 from pose_pipeline.algorithms.identity.motion import MotionModel
 from pose_pipeline.algorithms.identity.tracklets import Tracklets
+from pose_pipeline.algorithms.identity.weights import IdentityWeights
 from pose_pipeline.algorithms.numerics.geometry import lengths
 from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowSource
@@ -20,21 +21,8 @@ from pose_pipeline.core.flow import FlowSource
 BEAM_PER_SLOT, WIDEST_BEAM = 24, 200
 BEAM_DEPTH = 40.0
 """A hypothesis is dropped when its log odds are this far below the best one's."""
-FRAME_GAIN = 2.0
-"""Log odds gained for each confident frame that a track explains."""
-LINK_COST, OVERLAPPED_LINK_COST = 0.6, 1.2
-"""Every link costs this share of an ordinary link's log odds, so that many fragments do not outweigh a steady run.
-It costs more where the tracklet overlaps a better instance, because duplicates are common there."""
-RESIDENT_COST, ENTRY_COST, STRANGER_COST = 1.0, 7.0, TELEPORT_COST + 4
-"""Log odds against a new subject: one within the usual number, one that enters at the border, and any other."""
-BIRTH_DISCOUNT = 0.7
-"""Hypotheses are at first ranked without this share of a new subject's cost, so that they are not pruned early."""
-REENTRY_COST = 4.0
-"""Log odds against a subject that left at the border reappearing in the middle of the picture."""
-BROKEN_LINK_COST = 30.0
-"""Log odds against separating two tracklets of which one surely continues the other."""
-SAME_NAME_ODDS, OTHER_NAME_ODDS = 3.0, -2.0
-"""Log odds added to a link if the pose file gives its two tracklets the same name, or different names."""
+RESIDENT_COST = 1.0
+"""The log odds against a new subject that is expected. They only break ties."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +38,8 @@ class Scene:
     least_frames: int
     """A new subject must be seen for this many frames to count."""
     flow: FlowSource
+    names: FileNames
+    weights: IdentityWeights
 
 
 @dataclass(frozen=True)
@@ -75,32 +65,30 @@ def identify(tracklets: Tracklets, scene: Scene, appearance: Appearance | None =
     for tracklet in np.flatnonzero(previous >= 0).tolist():
         subject[tracklet] = subject[int(previous[tracklet])]
         chain[tracklet] = chain[int(previous[tracklet])] if odds[tracklet] > 0 else tracklet
-    subject = drop_false_tracks(tracklets, subject, chain, search.at_border, scene.least_frames)
+    named = scene.names.lasting & scene.names.opens
+    subject = drop_false_tracks(tracklets, subject, chain, search.at_border, named, scene.least_frames, scene.weights)
     real = subject >= 0
     subject[real] = np.unique(subject[real], return_inverse=True)[1]
     margin, rival = history.margins(subject, score)
     turnover = _has_turnover(tracklets, subject, search.at_border, scene)
-    return Identities(attach_unassigned(tracklets, subject, scene.least_frames), margin, rival, turnover)
+    return Identities(attach_unassigned(tracklets, subject, scene.least_frames, scene.weights), margin, rival, turnover)
 
 
 class _Search:
     def __init__(self, tracklets: Tracklets, scene: Scene, appearance: Appearance | None) -> None:
         self.tracklets, self.scene, self.appearance = tracklets, scene, appearance
+        self.weights = weights = scene.weights
         area = max(float(np.prod(scene.bounds[1] - scene.bounds[0])), (3 * float(np.median(tracklets.size_px))) ** 2)
-        self.motion_model = MotionModel(tracklets, area, scene.flow)
+        self.motion_model = MotionModel(tracklets, area, scene.flow, weights)
         self.first_frame, self.last_frame = tracklets.frames[:, 0], np.append(tracklets.frames[:, -1], -1)
-        share = OVERLAPPED_LINK_COST - (OVERLAPPED_LINK_COST - LINK_COST) * tracklets.apart
+        share = weights.link_cost + weights.overlapped_link_cost * (1 - tracklets.apart)
         self.link_cost = share * self.motion_model.usual
         if self.motion_model.pace > 1:  # No frame follows another, so no link is an ordinary one.
             self.link_cost[:] = 0
-        # Close to a better instance, a tracklet needs a high quality to be likelier a subject than a duplicate.
-        own = tracklets.apart + (1 - tracklets.apart) * np.clip(2 * tracklets.quality - 1.5, 0, 0.5)
-        self.gain = FRAME_GAIN * np.minimum(tracklets.evidence, tracklets.evidence * own)
+        self.gain = weights.frame_gain * tracklets.evidence
         room = np.minimum(tracklets.ends - scene.bounds[0], scene.bounds[1] - tracklets.ends)
         self.at_border = np.fmin.reduce(room, axis=(2, 3)) < 0.15 * tracklets.size_px[:, None]
-        rows, names = np.arange(len(tracklets)), tracklets.identity[:, 0]
-        self.continued = np.isin(rows, tracklets.follows)
-        self.new_name = np.isin(rows, np.unique(names, return_index=True)[1]) & (names >= 0)
+        self.continued = np.isin(np.arange(len(tracklets)), tracklets.follows)
         slots = min(scene.most, len(tracklets))
         self.beam = min(BEAM_PER_SLOT * slots, WIDEST_BEAM)
         self.score, self.discount, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
@@ -157,7 +145,7 @@ class _Search:
         # A new subject's cost comes before its gains, so it is ranked with a discount that fades.
         waited = self.first_frame[tracklet] - self.first_frame[max(tracklet - 1, 0)]
         discount = np.zeros_like(totals) + self.discount[:, None] * np.exp(-waited / self.scene.least_frames)
-        discount[:, slots] += BIRTH_DISCOUNT * np.clip(-births, 0, STRANGER_COST)
+        discount[:, slots] += self.weights.birth_discount * np.clip(-births, 0, self.weights.stranger_cost)
         order = np.argsort(-totals - discount, axis=None, kind="stable")[: 3 * self.beam]
         order = order[totals.flat[order] > totals.max() - BEAM_DEPTH]
         parent, choice = np.divmod(order, slots + 2)
@@ -172,22 +160,25 @@ class _Search:
 
     def _link_odds(self, links: Floats, able: Bools, tracklet: int) -> Floats:
         """Add the log odds of posture, name and appearance to those of position."""
-        each, latest, follows = self.tracklets, self.latest, self.tracklets.follows[tracklet]
+        latest, follows = self.latest, self.tracklets.follows[tracklet]
         earlier, place = np.unique(latest[able], return_inverse=True)
         if (earlier != follows).any():
-            was, now = each.identity[earlier, 1], each.identity[tracklet, 0]
             more = self.motion_model.posture(earlier, tracklet)
-            more += np.where(was == now, SAME_NAME_ODDS, OTHER_NAME_ODDS) * ((was >= 0) & (now >= 0))
+            more += self.weights.names * self.scene.names.link_odds(earlier, tracklet)
             gap = self.first_frame[tracklet] - self.last_frame[earlier]
-            more -= BROKEN_LINK_COST * (self.continued[earlier] & (gap == 1))
+            more -= self.weights.broken_link_cost * (self.continued[earlier] & (gap == 1))
             gone = gap > self.scene.least_frames / 2
-            more -= REENTRY_COST * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
+            more -= self.weights.reentry_cost * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
             links[able] += more[place]
         if follows >= 0:
-            links -= BROKEN_LINK_COST * (latest == follows).any(axis=1, keepdims=True)
+            links -= self.weights.broken_link_cost * (latest == follows).any(axis=1, keepdims=True)
             links[latest == follows] = self.motion_model.usual[tracklet]
         if self.appearance:
-            links[able] += self.appearance.log_odds(self.descriptor[able], tracklet)
+            looks = self.appearance.log_odds(self.descriptor[able], tracklet, self.weights.appearance)
+            if not self.appearance.has_colours:
+                # Limb lengths change with the view, so they count by time. Fragments would repeat a passing look.
+                looks *= min((self.last_frame[tracklet] - self.first_frame[tracklet] + 1) / self.scene.least_frames, 1)
+            links[able] += looks
         return links
 
     def _births(self, tracklet: int, free: Bools, able: Bools) -> tuple[Ints, Floats]:
@@ -198,14 +189,17 @@ class _Search:
         latest, rows, opening = self.latest, np.arange(len(free)), self.first_frame[tracklet] == self.first_frame[0]
         gone = ~able | self.at_border[latest, 1]
         enters = gone & (self.at_border[tracklet, 0] | opening)
-        cost = np.where(enters, ENTRY_COST, np.where(able, np.inf, STRANGER_COST))
-        if self.new_name[tracklet]:
-            cost[able] = RESIDENT_COST
+        cost = np.where(enters, self.weights.entry_cost, np.where(able, np.inf, self.weights.stranger_cost))
+        names = self.scene.names
         cost[(latest < 0) & ((latest >= 0).sum(axis=1, keepdims=True) < self.scene.residents)] = RESIDENT_COST
+        if names.opens[tracklet]:
+            cost[able & names.closes[latest]] = RESIDENT_COST
+        elif names.name[tracklet] >= 0:
+            cost += self.weights.names * names.trust
         cost[(latest >= 0) if self.scene.closed else ~free] = np.inf
         vacant = np.lexsort((self.last_frame[latest], cost))[:, 0]
         broken = (latest == self.tracklets.follows[tracklet]).any(axis=1) & (self.tracklets.follows[tracklet] >= 0)
-        return vacant, self.link_cost[tracklet] * opening - cost[rows, vacant] - BROKEN_LINK_COST * broken
+        return vacant, self.link_cost[tracklet] * opening - cost[rows, vacant] - self.weights.broken_link_cost * broken
 
 
 def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:

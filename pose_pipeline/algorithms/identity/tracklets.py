@@ -8,7 +8,10 @@ from pose_pipeline.algorithms.body.plausibility import implausibility
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.algorithms.flow.sampling import motion_at
+from pose_pipeline.algorithms.identity.weights import IdentityWeights
 from pose_pipeline.algorithms.numerics.geometry import (
+    centres,
+    known_mean,
     known_quantile,
     least_of_each,
     lengths,
@@ -25,8 +28,6 @@ VELOCITY_FRAMES = 6
 """A tracklet's final velocity is measured over this many frames."""
 PINNED_EVIDENCE = 100.0
 """The evidence that a tracklet gains from a person having placed a point of it."""
-DUPLICATE_DISTANCE = 0.3
-"""An instance within this many subject sizes of a better one, or three times the scatter, may duplicate it."""
 SCATTER_FRAMES = 32
 """The detector's scatter is averaged over this many frames before and after each instance."""
 
@@ -42,7 +43,7 @@ class Tracklets(ArrayTable):
     ends: Floats
     """(N, 2, K, 2) the first and last poses."""
     identity: Ints
-    """(N, 2) its identity in the pose file in its first and last frames, or -1."""
+    """(N,) its name in the pose file, or -1. A tracklet ends where the name changes."""
     size_px: Floats
     evidence: Floats
     """(N,) the evidence that it is a subject, summed over frames: from -1 for a faint one to 1 for a sure one."""
@@ -59,9 +60,9 @@ class Tracklets(ArrayTable):
 class Linker:
     """Links a clip's instances into tracklets, a window at a time."""
 
-    def __init__(self, scales: Scales, stay: int, neutral: float) -> None:
+    def __init__(self, scales: Scales, stay: int, neutral: float, weights: IdentityWeights) -> None:
         """An instance with the share `neutral` of a sure score is no evidence for or against a subject."""
-        self._scales, self._stay, self._neutral = scales, stay, neutral
+        self._scales, self._stay, self._neutral, self._weights = scales, stay, neutral, weights
         self._parts: list[Tracklets] = []
         self._count = 0
         self._last: tuple[Trajectories, Floats, Ints] | None = None
@@ -81,27 +82,31 @@ class Linker:
         """
         held, held_drift, held_tracklet = self._last or (seen[:0], drift[:0], np.zeros(0, int))
         rows = Trajectories.concatenate([held, seen])
-        size, middle = self._scales.sizes(rows.points), known_quantile(rows.points, 0.5, axis=1)
+        weights = self._weights
+        size = self._scales.sizes(rows.points)
+        middle = _middles(rows.points) if weights.completion else known_quantile(rows.points, 0.5, axis=1)
         sure, scatter = _links(rows, middle, size, np.concatenate([held_drift, drift]))
         scatter = _local_scatter(scatter, rows.frame)
-        head = _chain_starts(np.where((rows.frame % MAX_LENGTH == 0) | (sure < len(held)), -1, sure))
+        cut = (rows.frame % MAX_LENGTH == 0) | (sure < len(held)) | (rows.identity != rows.identity[sure])
+        head = _chain_starts(np.where(cut, -1, sure))
         own = np.arange(len(held), len(rows))
         first, number = np.unique(head[own], return_inverse=True)
         tracklet = np.concatenate([held_tracklet, self._count + number, [-1]])
         frames, in_order = np.bincount(number), own[np.argsort(number, kind="stable")]
         ends = np.cumsum(frames) - 1
         marks = np.stack([first, in_order[ends - np.minimum(frames - 1, VELOCITY_FRAMES)], in_order[ends]], axis=1)
-        apart = _apart(rows, middle, size * np.maximum(DUPLICATE_DISTANCE, 3 * scatter))[own] | seen.pinned
+        apart = _apart(rows, middle, size * np.maximum(weights.duplicate_distance, 3 * scatter))[own] | seen.pinned
         relative = seen.score / self._scales.sure_score
-        evidence = np.clip((relative - self._neutral) / 0.3, -1, 1)
         known = np.isfinite(seen.points[..., 0]).sum(axis=1)
-        plausible = np.maximum(1 - 1.5 * (implausibility(seen.points, self._scales.size_px).sum(axis=1) / known), 0.2)
+        evidence = np.clip((relative - self._neutral) / 0.3, -1, 1)
+        misplaced = implausibility(seen.points, self._scales.size_px).sum(axis=1) / known
+        plausible = np.maximum(1 - weights.implausibility * misplaced, 0.2)
         self._parts.append(
             Tracklets(
                 frames=rows.frame[marks],
                 middles=middle[marks],
                 ends=rows.points[marks[:, ::2]],
-                identity=rows.identity[marks[:, ::2]],
+                identity=rows.identity[first],
                 size_px=np.bincount(number, size[own]) / frames,
                 evidence=np.bincount(number, evidence)
                 + PINNED_EVIDENCE * np.minimum(np.bincount(number, seen.pinned), 1),
@@ -131,6 +136,18 @@ class Linker:
 def flow_at_middles(seen: Trajectories, flow: FlowFields) -> Floats:
     """(N, 1, 2) the flow at each instance's middle, in pixels."""
     return motion_at(flow, seen.frame, known_quantile(seen.points, 0.5, axis=1)[:, None])
+
+
+def _middles(points: Floats) -> Floats:
+    """(N, 2) the median of each pose's keypoints, with the missing ones put where they usually lie.
+
+    So a person's middle does not leap when their legs are hidden.
+    """
+    known = np.isfinite(points[..., 0]).sum(axis=1)
+    whole = points[known >= known_quantile(known, 0.5)]
+    usual = known_mean(whole - centres(whole)[:, None], axis=0)
+    guessed = usual + known_quantile(points - usual, 0.5, axis=1)[:, None]
+    return known_quantile(np.where(np.isnan(points), guessed, points), 0.5, axis=1)
 
 
 def _links(rows: Trajectories, middle: Floats, size: Floats, drift: Floats) -> tuple[Ints, Floats]:
