@@ -16,7 +16,7 @@ class IdentityWeights:
     """The log odds gained for each sure frame that a track explains. More keeps instances that fit poorly."""
     duplicate_distance: float = _rule(0.3)
     """In subject sizes. An instance this near a better one, or within three times the scatter, may duplicate it."""
-    link_cost: float = _rule(0.6)
+    link_cost: float = _rule(0.7)
     """Each link costs this share of an ordinary link's log odds, so that fragments do not outweigh a steady run."""
     overlapped_link_cost: float = _rule(0.6)
     """The further share that a link to a possible duplicate costs."""
@@ -38,7 +38,7 @@ class IdentityWeights:
     """The most log odds that colours and limb lengths count for or against a link."""
     names: float = _rule(1.0)
     """The factor on the log odds, measured in the clip, that the pose file's names are right."""
-    entry_cost: float = _rule(9.0)
+    entry_cost: float = _rule(8.0)
     """The log odds against a subject beyond the usual number entering at the border. Less splits tracks there."""
     stranger_cost: float = 12.0
     """The log odds against such a subject appearing anywhere else. More makes an absent subject's track leap to it."""
