@@ -27,7 +27,7 @@ def drop_false_tracks(
     kept, evidence = subject >= 0, tracklets.evidence
     clear = np.bincount(chain, evidence * tracklets.apart)[chain]
     clearest, entered = np.zeros((2, len(subject)))
-    for best, values in ((clearest, clear), (entered, at_border.any(axis=1))):
+    for best, values in ((clearest, clear), (entered, at_border[:, 0] | at_border[:, 1])):
         np.maximum.at(best, subject[kept], values[kept])
     total = np.bincount(subject[kept], evidence[kept], len(subject)).astype(float)
     real = (clearest * (1 + weights.entered_bonus * entered) >= least_frames) | (total >= 0.25 * total.max())
