@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pose_pipeline.algorithms.identity.appearance import Appearance
-from pose_pipeline.algorithms.identity.cleanup import UNASSIGNED, attach_unassigned, drop_false_tracks
+from pose_pipeline.algorithms.identity.cleanup import UNASSIGNED, drop_false_tracks
 from pose_pipeline.algorithms.identity.file_names import FileNames
 from pose_pipeline.algorithms.identity.history import History
 from pose_pipeline.algorithms.identity.motion import MotionModel
@@ -71,7 +71,7 @@ def identify(tracklets: Tracklets, scene: Scene, appearance: Appearance | None =
     subject[real] = np.unique(subject[real], return_inverse=True)[1]
     margin, rival = history.margins(subject, score)
     turnover = _has_turnover(tracklets, subject, search.at_border, scene)
-    return Identities(attach_unassigned(tracklets, subject, scene.least_frames, scene.weights), margin, rival, turnover)
+    return Identities(subject, margin, rival, turnover)
 
 
 class _Search:
@@ -88,7 +88,6 @@ class _Search:
         self.gain = weights.frame_gain * tracklets.evidence
         room = np.minimum(tracklets.ends - scene.bounds[0], scene.bounds[1] - tracklets.ends)
         self.at_border = np.fmin.reduce(room, axis=(2, 3)) < 0.15 * tracklets.size_px[:, None]
-        self.continued = np.isin(np.arange(len(tracklets)), tracklets.follows)
         slots = min(scene.most, len(tracklets))
         self.beam = min(BEAM_PER_SLOT * slots, WIDEST_BEAM)
         self.score, self.discount, self.latest = np.zeros(1), np.zeros(1), np.full((1, slots), -1)
@@ -165,13 +164,8 @@ class _Search:
         if (earlier != follows).any():
             more = self.motion_model.posture(earlier, tracklet)
             more += self.weights.names * self.scene.names.link_odds(earlier, tracklet)
-            gap = self.first_frame[tracklet] - self.last_frame[earlier]
-            more -= self.weights.broken_link_cost * (self.continued[earlier] & (gap == 1))
-            gone = gap > self.scene.least_frames / 2
-            more -= self.weights.reentry_cost * (gone & self.at_border[earlier, 1] & ~self.at_border[tracklet, 0])
             links[able] += more[place]
         if follows >= 0:
-            links -= self.weights.broken_link_cost * (latest == follows).any(axis=1, keepdims=True)
             links[latest == follows] = self.motion_model.usual[tracklet]
         if self.appearance:
             looks = self.appearance.log_odds(self.descriptor[able], tracklet, self.weights.appearance)
@@ -198,8 +192,7 @@ class _Search:
             cost += self.weights.names * names.trust
         cost[(latest >= 0) if self.scene.closed else ~free] = np.inf
         vacant = np.lexsort((self.last_frame[latest], cost))[:, 0]
-        broken = (latest == self.tracklets.follows[tracklet]).any(axis=1) & (self.tracklets.follows[tracklet] >= 0)
-        return vacant, self.link_cost[tracklet] * opening - cost[rows, vacant] - self.weights.broken_link_cost * broken
+        return vacant, self.link_cost[tracklet] * opening - cost[rows, vacant]
 
 
 def _renumbered(rows: Ints, count: int) -> tuple[Bools, Ints]:

@@ -20,16 +20,12 @@ class IdentityWeights:
     """Each link costs this share of an ordinary link's log odds, so that fragments do not outweigh a steady run."""
     overlapped_link_cost: float = _rule(0.6)
     """The further share that a link to a possible duplicate costs."""
-    broken_link_cost: float = _rule(30.0)
-    """The log odds against separating two tracklets of which one surely continues the other."""
     gap: float = _rule(1.0)
     """A link costs these log odds times the log of its gap in frames, because subjects are seen in most frames."""
     wander: float = 0.01
     """The subject sizes that a subject may move in a frame without the flow showing it. More forgives jumps."""
     implausibility: float = _rule(1.5)
     """A pose's quality falls by this times the share of its points that are out of place, so it is trusted less."""
-    completion: float = _rule(1.0)
-    """At 1, a partial pose's middle is measured with its missing points where they usually lie. At 0, it is not."""
     spots: float = _rule(6.0)
     """The factor on the log odds that spots carried by the flow lie on a tracklet's body. It decides close contact."""
     posture: float = _rule(0.5)
@@ -42,16 +38,12 @@ class IdentityWeights:
     """The log odds against a subject beyond the usual number entering at the border. Less splits tracks there."""
     stranger_cost: float = 12.0
     """The log odds against such a subject appearing anywhere else. More makes an absent subject's track leap to it."""
-    reentry_cost: float = _rule(4.0)
-    """The log odds against a subject that left at the border reappearing in the middle of the picture."""
     birth_discount: float = _rule(0.7)
     """Hypotheses are at first ranked without this share of a new subject's cost, so that they are not pruned early."""
     occluded_subjects: float = _rule(3)
     """Where subjects come and go, the search allows this many more than were ever seen together."""
     entered_bonus: float = _rule(2.0)
     """A subject that touches the border needs to be seen for only 1 / (1 + this) of the usual time to get a track."""
-    attach_distance: float = _rule(0.6)
-    """In subject sizes. A tracklet that the search left out joins a subject that ends this near to it."""
 
 
 WEIGHTS = IdentityWeights()
