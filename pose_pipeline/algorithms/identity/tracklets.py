@@ -10,6 +10,8 @@ from pose_pipeline.algorithms.clip.tracks import Trajectories
 from pose_pipeline.algorithms.flow.sampling import motion_at
 from pose_pipeline.algorithms.identity.weights import IdentityWeights
 from pose_pipeline.algorithms.numerics.geometry import (
+    centres,
+    known_mean,
     known_quantile,
     least_of_each,
     lengths,
@@ -82,7 +84,7 @@ class Linker:
         rows = Trajectories.concatenate([held, seen])
         weights = self._weights
         size = self._scales.sizes(rows.points)
-        middle = known_quantile(rows.points, 0.5, axis=1)
+        middle = _middles(rows.points) if weights.completion else known_quantile(rows.points, 0.5, axis=1)
         sure, scatter = _links(rows, middle, size, np.concatenate([held_drift, drift]))
         scatter = _local_scatter(scatter, rows.frame)
         cut = (rows.frame % MAX_LENGTH == 0) | (sure < len(held)) | (rows.identity != rows.identity[sure])
@@ -134,6 +136,18 @@ class Linker:
 def flow_at_middles(seen: Trajectories, flow: FlowFields) -> Floats:
     """(N, 1, 2) the flow at each instance's middle, in pixels."""
     return motion_at(flow, seen.frame, known_quantile(seen.points, 0.5, axis=1)[:, None])
+
+
+def _middles(points: Floats) -> Floats:
+    """(N, 2) the median of each pose's keypoints, with the missing ones put where they usually lie.
+
+    So a person's middle does not leap when their legs are hidden.
+    """
+    known = np.isfinite(points[..., 0]).sum(axis=1)
+    whole = points[known >= known_quantile(known, 0.5)]
+    usual = known_mean(whole - centres(whole)[:, None], axis=0)
+    guessed = usual + known_quantile(points - usual, 0.5, axis=1)[:, None]
+    return known_quantile(np.where(np.isnan(points), guessed, points), 0.5, axis=1)
 
 
 def _links(rows: Trajectories, middle: Floats, size: Floats, drift: Floats) -> tuple[Ints, Floats]:

@@ -26,6 +26,8 @@ class IdentityWeights:
     """The subject sizes that a subject may move in a frame without the flow showing it. More forgives jumps."""
     implausibility: float = _rule(1.5)
     """A pose's quality falls by this times the share of its points that are out of place, so it is trusted less."""
+    completion: float = _rule(1.0)
+    """At 1, a partial pose's middle is measured with its missing points where they usually lie. At 0, it is not."""
     spots: float = _rule(6.0)
     """The factor on the log odds that spots carried by the flow lie on a tracklet's body. It decides close contact."""
     posture: float = _rule(0.5)
