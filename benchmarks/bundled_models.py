@@ -8,11 +8,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchmarks.common import OUT, command, print_table
+from benchmarks.common import command, print_table
 from benchmarks.papers.trainer import train_parts
 from benchmarks.part_model import JOINTS, STILLS, predict_test_images
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.detectors.options import BUNDLED
+from testbed.paths import OUT
 
 WORK = OUT / "bundled"
 

@@ -1,6 +1,5 @@
-"""What every benchmark needs: the data, a place for results, peers' environments, studies and tables."""
+"""What every benchmark needs: peers' environments, studies and tables."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,9 +9,7 @@ from pathlib import Path
 
 import yaml
 
-CHECKOUT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("POSE_PIPELINE_DATA", CHECKOUT.parent / "shared" / "data")).resolve()
-OUT = CHECKOUT / "benchmarks" / "out"
+from testbed.paths import CHECKOUT, OUT
 
 
 def peer_python(name: str, *installs: Sequence[str]) -> Path:

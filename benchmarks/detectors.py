@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, OUT, command, new_study, peer_python, print_table
+from benchmarks.common import command, new_study, peer_python, print_table
 from pose_pipeline import connect
 from pose_pipeline.algorithms.accuracy.detection import match_nearest
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
@@ -26,6 +26,7 @@ from pose_pipeline.algorithms.skeletons import mirror_pairs_from_names
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
+from testbed.paths import DATA, OUT
 
 HERE = OUT / "detectors"
 OPEN_FIELD = DATA / "animals/mouse-openfield"

@@ -6,8 +6,9 @@ Both get the same points, real networks' predictions as `movement` reads them, s
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import DATA, print_table
+from benchmarks.common import print_table
 from testbed.kinematics import CLIPS, differences
+from testbed.paths import DATA
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from benchmarks.common import OUT, command, new_study, print_table, seconds
+from benchmarks.common import command, new_study, print_table, seconds
 from pose_pipeline import build_definitions
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.engine.plan import plan_study
@@ -15,6 +15,7 @@ from pose_pipeline.lake.store import Stamp
 from pose_pipeline.orchestration.local.instance import open_instance
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
+from testbed.paths import OUT
 
 CLIPS = 2000
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, command, print_table
+from benchmarks.common import command, print_table
 from pose_pipeline.algorithms.accuracy.keypoints import correct_keypoints
 from pose_pipeline.algorithms.accuracy.pairs import distances
 from pose_pipeline.algorithms.numerics.geometry import boxes
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.formats.labels.reading import read_labelled_set
+from testbed.paths import DATA
 
 JOINTS = ("shoulder", "elbow", "wrist")
 

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import OUT, command, print_table
+from benchmarks.common import command, print_table
 from benchmarks.speed import inputs
 from benchmarks.speed.cost import command_cost
+from testbed.paths import OUT
 
 SIZES = {
     "2-seconds": lambda: (inputs.rendered(2), 1),

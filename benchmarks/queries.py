@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from benchmarks.common import OUT, print_table, seconds
+from benchmarks.common import print_table, seconds
 from benchmarks.speed.cost import command_cost
 from pose_pipeline import connect
 from pose_pipeline.engine.plan import plan_study
@@ -21,6 +21,7 @@ from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 from testbed.given import given_study
+from testbed.paths import OUT
 
 ROWS, DISTINCT = 100_000_000, 4
 ZONES = {"centre": {"rectangle": [200, 120, 440, 360]}, "nest": {"polygon": [[0, 0], [200, 0], [0, 200]]}}

@@ -10,7 +10,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from benchmarks.common import DATA, OUT, print_table
+from benchmarks.common import print_table
 from benchmarks.tracking import peers
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import distances, from_dense
@@ -20,6 +20,7 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.formats.video import read_frames
 from testbed import cases, measures, scenes
 from testbed.faults import injected
+from testbed.paths import DATA, OUT
 
 WITH_PEERS = "--alone" not in sys.argv
 OURS = "pose-pipeline"

@@ -1,11 +1,11 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from pose_pipeline_tests.studies import add_clip, update
+from testbed.paths import DATA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -14,10 +14,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     """The folder of public labelled data. Tests that need it skip without it, except in CI."""
-    folder = Path(os.environ.get("POSE_PIPELINE_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data at {folder}; set POSE_PIPELINE_DATA")
-    return folder
+    if not DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data at {DATA}; set POSE_PIPELINE_DATA")
+    return DATA
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,12 @@
 import argparse
 import math
 
-from benchmarks.cleaning.clip import DataSet, Figures
 from benchmarks.cleaning.evaluation import METHODS, best_trial, chosen_clips, trials
-from benchmarks.cleaning.ours import clean
-from benchmarks.cleaning.sets import SETS
 from benchmarks.cleaning.sheets import ORDERS, draw_worst
 from benchmarks.common import print_table
+from testbed.cleaning.clip import DataSet, Figures
+from testbed.cleaning.ours import clean
+from testbed.cleaning.sets import SETS
 
 
 def report(data_set: DataSet, methods: list[str], fitting: bool, every_setting: bool) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from benchmarks.cleaning import peers
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks
-from benchmarks.cleaning.measures import core_figures
-from benchmarks.cleaning.ours import clean
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks
+from testbed.cleaning.measures import core_figures
+from testbed.cleaning.ours import clean
 
 FILTERS = {"median": peers.median, "anipose": peers.anipose, "eks": peers.eks}
 METHODS = ("input", *FILTERS, "norfair", "ours")

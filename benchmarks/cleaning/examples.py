@@ -5,14 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Tracks
 from benchmarks.cleaning.evaluation import chosen_clips
-from benchmarks.cleaning.faults import faulty_clip
-from benchmarks.cleaning.matching import partners
-from benchmarks.cleaning.measures import tolerance_of
-from benchmarks.cleaning.sets import SETS
-from benchmarks.common import DATA
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
 from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
@@ -26,6 +19,13 @@ from pose_pipeline.algorithms.smoothing.smoother import renamed
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from testbed import cases, scenes
+from testbed.cleaning.cache import flow_of
+from testbed.cleaning.clip import Clip, Tracks
+from testbed.cleaning.faults import faulty_clip
+from testbed.cleaning.matching import partners
+from testbed.cleaning.measures import tolerance_of
+from testbed.cleaning.sets import SETS
+from testbed.paths import DATA
 
 REAL = ("jhmdb", "wheel", "open-field", "shelf-5cam", "flies-courtship", "flies-pair-clip", "person-4cam", "fly-3cam")
 CAPTURED = ("gait", "mouse-3d")

@@ -6,10 +6,10 @@ from unittest.mock import patch
 
 from benchmarks.cleaning.__main__ import report
 from benchmarks.cleaning.examples import FITTED_SETS, Example, examples
-from benchmarks.cleaning.sets import SETS
 from benchmarks.cleaning.training import fit
 from pose_pipeline.algorithms.smoothing import smoother
 from pose_pipeline.algorithms.smoothing.networks import FILE, Networks
+from testbed.cleaning.sets import SETS
 
 
 def fit_without(left_out: str | None, groups: Mapping[str, Mapping[str, list[Example]]]) -> Networks:

@@ -11,12 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Tracks
 from benchmarks.cleaning.evaluation import chosen_clips
-from benchmarks.cleaning.matching import errors_px, partners, picked
-from benchmarks.cleaning.measures import Comparison, percent
-from benchmarks.cleaning.sets import SETS
 from benchmarks.common import print_table
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import measure_scales
@@ -28,6 +23,11 @@ from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.core.skeleton import Skeleton
+from testbed.cleaning.cache import flow_of
+from testbed.cleaning.clip import Clip, Tracks
+from testbed.cleaning.matching import errors_px, partners, picked
+from testbed.cleaning.measures import Comparison, percent
+from testbed.cleaning.sets import SETS
 
 MARGIN_FRAMES = 128
 FITTED = tuple(name for name in SETS if name not in ("tud-campus", "mouse-beam", "rats-social"))

@@ -9,13 +9,6 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Tracks
-from benchmarks.cleaning.matching import partners
-from benchmarks.cleaning.sets import identities, rats
-from benchmarks.common import DATA
-from benchmarks.tracking import cases, scenes
-from benchmarks.tracking.faults import injected
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
@@ -30,6 +23,13 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.video import read_frames
+from testbed import cases, scenes
+from testbed.cleaning.cache import flow_of
+from testbed.cleaning.clip import Clip, Tracks
+from testbed.cleaning.matching import partners
+from testbed.cleaning.sets import identities, rats
+from testbed.faults import injected
+from testbed.paths import DATA
 
 THINNED_SHARE = 0.1
 """The small real sets are also tried with this share of their detections removed, so that luck counts for less."""

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter
 
-from benchmarks.cleaning.clip import Clip, Tracks
 from benchmarks.tracking.peers import run_peer
 from pose_pipeline.algorithms.numerics.series import interpolated
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
+from testbed.cleaning.clip import Clip, Tracks
 
 Trials = Iterator[tuple[str, list[Tracks]]]
 SURE = 0.5

@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.cleaning.cache import FOLDER
-from benchmarks.cleaning.clip import Clip, Tracks
-from benchmarks.cleaning.measures import GROSS, Comparison
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.formats.video import read_frames
+from testbed.cleaning.cache import FOLDER
+from testbed.cleaning.clip import Clip, Tracks
+from testbed.cleaning.measures import GROSS, Comparison
 
 ORDERS = ("worst", "harmed", "typical")
 TILE_PX, COLUMNS, ROWS = 400, 4, 3

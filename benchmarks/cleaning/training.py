@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.cleaning.examples import Example
-from benchmarks.cleaning.measures import GROSS
 from pose_pipeline.algorithms.numerics.series import dots
 from pose_pipeline.algorithms.smoothing.chain import solve_chain, solve_normal_equations
 from pose_pipeline.algorithms.smoothing.networks import LOG_RANGE, Network, Networks, Weights, activations, drift_shares
 from pose_pipeline.algorithms.smoothing.smoother import Estimate
 from pose_pipeline.core.arrays import Bools, Floats
+from testbed.cleaning.measures import GROSS
 
 PASSES = 2
 WIDTHS = (48, 24)

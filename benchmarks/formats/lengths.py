@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.common import OUT, new_study, print_table
+from benchmarks.common import new_study, print_table
 from pose_pipeline import export as export_study
 from pose_pipeline.api.export import WRITERS
 from pose_pipeline.core.errors import UserError
@@ -18,6 +18,7 @@ from pose_pipeline.engine.update import update_clip
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
+from testbed.paths import OUT
 
 LENGTHS_S = {"2 s": 2, "6 min": 360, "1 h": 3600}
 SUBJECTS, KEYPOINTS = 10, 13

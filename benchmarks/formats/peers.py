@@ -14,12 +14,13 @@ import pandas as pd
 import sleap_io as sio
 from movement.io import load_poses, save_poses
 
-from benchmarks.common import DATA, OUT, print_table
+from benchmarks.common import print_table
 from benchmarks.formats.subjects import circling
 from pose_pipeline.formats.export.sleap import write_slp
 from pose_pipeline.formats.export.tables import write_deeplabcut_csv, write_plain_csv
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
+from testbed.paths import DATA, OUT
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -5,9 +5,9 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from benchmarks.common import OUT
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.files import replacing
+from testbed.paths import OUT
 
 RESULTS = OUT / "papers"
 CACHE = RESULTS / "cache"

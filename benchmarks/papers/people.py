@@ -5,7 +5,6 @@ from functools import cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 
-from benchmarks.common import DATA
 from benchmarks.papers.cache import cached, numbered
 from benchmarks.papers.recording import Recording
 from pose_pipeline.algorithms.flow import optical_flow
@@ -16,6 +15,7 @@ from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
+from testbed.paths import DATA
 
 PEOPLE = DATA / "people"
 MOST_CANDIDATES = 900

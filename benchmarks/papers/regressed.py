@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks.common import DATA
 from benchmarks.papers.cache import cached, numbered
 from benchmarks.papers.recording import Recording
 from pose_pipeline.algorithms.flow import optical_flow
@@ -22,6 +21,7 @@ from pose_pipeline.formats.labels.frame_store import FrameStore
 from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
+from testbed.paths import DATA
 
 FLIES = DATA / "animals/flies-pair-courtship"
 FOLDS = 4

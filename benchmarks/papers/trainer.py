@@ -9,8 +9,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.common import DATA, OUT, print_table
+from benchmarks.common import print_table
 from benchmarks.part_model import JOINTS, STILLS, predict_test_images
+from testbed.paths import DATA, OUT
 
 
 def train_parts(labels: Path, model: Path) -> tuple[float, float]:

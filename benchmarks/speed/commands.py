@@ -4,9 +4,9 @@ import shutil
 import subprocess
 import sys
 
-from benchmarks.common import CHECKOUT, OUT
 from benchmarks.speed.cost import cost_of
 from benchmarks.speed.goals import amount, at_most
+from testbed.paths import CHECKOUT, OUT
 
 QUERY = "SELECT path, track, distance_px FROM track_metrics JOIN clips USING (clip)"
 

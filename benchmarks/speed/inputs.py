@@ -9,11 +9,12 @@ import av
 import h5py
 import numpy as np
 
-from benchmarks.common import OUT, new_study
+from benchmarks.common import new_study
 from benchmarks.detectors import OPEN_FIELD, OPEN_FIELD_VIDEO
 from pose_pipeline.demo import mice
 from pose_pipeline.demo.study import write_poses
 from pose_pipeline.formats.video import write_video
+from testbed.paths import OUT
 
 FPS = 30
 

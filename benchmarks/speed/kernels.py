@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
-from benchmarks.common import DATA, print_table, seconds
+from benchmarks.common import print_table, seconds
 from benchmarks.part_model import STILLS
 from benchmarks.speed.goals import Figure, amount, at_least, at_most
 from benchmarks.tracking.peers import run_peer
@@ -25,6 +25,7 @@ from pose_pipeline.detectors.hog import released
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.formats.video import read_image
 from testbed import cases
+from testbed.paths import DATA
 
 REPEATS = 5
 """The best counts, for us and for the peers."""

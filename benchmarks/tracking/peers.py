@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import median_filter
 
-from benchmarks.common import OUT, peer_python
+from benchmarks.common import peer_python
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.numerics.series import interpolated
 from pose_pipeline.core.candidates import Candidates
+from testbed.paths import OUT
 
 INSTALLS = {
     "norfair": [["norfair==2.3.0"]],

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.cleaning.cache import flow_of
-from benchmarks.cleaning.clip import Clip, Moment, Tracks
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.tracking import DEFAULTS, track_poses
 from pose_pipeline.core.flow import NO_FLOW
 from pose_pipeline.formats.video import read_frames
+from testbed.cleaning.cache import flow_of
+from testbed.cleaning.clip import Clip, Moment, Tracks
 
 
 def clean(clip: Clip, options: TrackingOptions = DEFAULTS) -> Tracks:

@@ -12,17 +12,17 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.cameras import Camera
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
-from benchmarks.cleaning.matching import partners, picked
-from benchmarks.cleaning.measures import TOLERANCE, tolerance_of
-from benchmarks.common import DATA
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.formats.poses import read_poses
 from testbed import cases
+from testbed.cleaning.cameras import Camera
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
+from testbed.cleaning.matching import partners, picked
+from testbed.cleaning.measures import TOLERANCE, tolerance_of
 from testbed.measures import frames_named_rightly
+from testbed.paths import DATA
 
 SHELF = DATA / "cameras" / "shelf-5cam"
 SHELF_FRAMES, SHELF_PEOPLE = 301, 4

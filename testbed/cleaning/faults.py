@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.signal import lfilter
 
-from benchmarks.cleaning.clip import Clip, Truth, single_subject
-from benchmarks.cleaning.measures import TOLERANCE, tolerance_of
 from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.skeleton import Skeleton
+from testbed.cleaning.clip import Clip, Truth, single_subject
+from testbed.cleaning.measures import TOLERANCE, tolerance_of
 
 JITTER = 0.006
 """The deviation of the noise that is new in each frame, and of the noise that drifts, in body sizes."""

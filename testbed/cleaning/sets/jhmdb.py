@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cleaning.cache import stored
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Split, Tracks, Truth, single_subject
-from benchmarks.cleaning.measures import TOLERANCE, Comparison, percent
-from benchmarks.common import DATA
 from pose_pipeline.formats.poses import read_poses
 from pose_pipeline.formats.video import read_frames
+from testbed.cleaning.cache import stored
+from testbed.cleaning.clip import Clip, DataSet, Figures, Split, Tracks, Truth, single_subject
+from testbed.cleaning.measures import TOLERANCE, Comparison, percent
+from testbed.paths import DATA
 
 FOLDER = DATA / "people" / "jhmdb"
 SURE = 0.5

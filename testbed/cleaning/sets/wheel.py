@@ -9,16 +9,17 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.cache import FOLDER, flow_of, stored
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
-from benchmarks.cleaning.matching import errors_px, matched
-from benchmarks.cleaning.measures import tolerance_of
-from benchmarks.common import DATA, command
+from pose_pipeline import train
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.formats.video import read_frames
+from testbed.cleaning.cache import FOLDER, flow_of, stored
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
+from testbed.cleaning.matching import errors_px, matched
+from testbed.cleaning.measures import tolerance_of
+from testbed.paths import DATA
 
 SOURCE = DATA / "animals" / "mouse-mirror-wheel"
 VIDEO = SOURCE / "videos" / "test_vid.mp4"
@@ -36,7 +37,7 @@ FAR_PX = 50
 def _detect() -> tuple[dict[str, object], dict[str, np.ndarray]]:
     model = FOLDER / "wheel.model"
     if not model.exists():
-        command("train", SOURCE / "CollectedData.csv", "--out", model)
+        train(SOURCE / "CollectedData.csv", model)
     detector = load_model(model)
     found = detect_clip(detector, (frame.rgb() for frame in read_frames(VIDEO)), flow_of(VIDEO))
     return detector.skeleton.to_json(), vars(Candidates.concatenate(list(found)))

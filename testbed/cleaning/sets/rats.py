@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cleaning.cache import FOLDER
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks
-from benchmarks.common import DATA
 from pose_pipeline.formats.poses import read_poses
+from testbed.cleaning.cache import FOLDER
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks
+from testbed.paths import DATA
 
 FITTING_EVERY = 13
 

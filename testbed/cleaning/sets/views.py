@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cleaning.cameras import Camera, read_anipose, read_qualisys, reprojection_px, triangulate
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
-from benchmarks.cleaning.matching import matched
-from benchmarks.cleaning.measures import mean_of, tolerance_of
-from benchmarks.common import DATA
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats.poses import read_poses
+from testbed.cleaning.cameras import Camera, read_anipose, read_qualisys, reprojection_px, triangulate
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
+from testbed.cleaning.matching import matched
+from testbed.cleaning.measures import mean_of, tolerance_of
+from testbed.paths import DATA
 
 MOUSE, FLY, PERSON = (DATA / "cameras" / name for name in ("mouse-4cam", "fly-3cam", "person-4cam"))
 AGREEMENT = 0.35

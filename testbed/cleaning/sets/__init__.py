@@ -1,6 +1,6 @@
 """The data sets, by name. Each module's docstring says where its truth comes from."""
 
-from benchmarks.cleaning.sets import beam, flies, gait, identities, jhmdb, mouse_3d, open_field, rats, views, wheel
+from testbed.cleaning.sets import beam, flies, gait, identities, jhmdb, mouse_3d, open_field, rats, views, wheel
 
 SETS = {
     each.name: each

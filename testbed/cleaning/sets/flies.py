@@ -6,12 +6,12 @@ Their references are another network's output with checked identities, and they 
 from collections.abc import Sequence
 from functools import cache, partial
 
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
-from benchmarks.common import DATA
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
 from pose_pipeline.algorithms.accuracy.tracks import WRONG_PX, track_errors
 from testbed import cases
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth
 from testbed.measures import given_identities
+from testbed.paths import DATA
 
 
 @cache

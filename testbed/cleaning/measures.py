@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.cleaning.clip import Clip, Figures, Moment, Tracks
-from benchmarks.cleaning.matching import errors_px, partners, picked
 from pose_pipeline.algorithms.clip.tracks import Origin
 from pose_pipeline.core.arrays import Bools, Floats
+from testbed.cleaning.clip import Clip, Figures, Moment, Tracks
+from testbed.cleaning.matching import errors_px, partners, picked
 
 TOLERANCE = 0.1
 """A point is wrong beyond this share of the body's size."""

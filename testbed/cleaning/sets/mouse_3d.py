@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks
-from benchmarks.cleaning.faults import faulty_clip
-from benchmarks.cleaning.measures import faults_undone, percent
-from benchmarks.common import DATA
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks
+from testbed.cleaning.faults import faulty_clip
+from testbed.cleaning.measures import faults_undone, percent
+from testbed.paths import DATA
 
 KEYPOINTS = ("nose", "neck", "anus", "chest", "rfoot", "lfoot", "rhand", "lhand", "tip")
 FLIP = (("nose", "anus"), ("neck", "chest"), ("lhand", "rfoot"), ("rhand", "lfoot"))

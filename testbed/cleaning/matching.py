@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.cleaning.clip import Truth
 from pose_pipeline.core.arrays import Floats, Ints
+from testbed.cleaning.clip import Truth
 
 LEAST_NEARNESS = 0.2
 """Frame by frame, a pose is a subject's only if its points are typically within two tolerances of the truth."""

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.common import OUT
 from pose_pipeline.algorithms.flow import optical_flow
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.formats.video import read_frames
+from testbed.paths import OUT
 
 FOLDER = OUT / "cleaning"
 Value = TypeVar("Value")

@@ -9,11 +9,11 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks
-from benchmarks.cleaning.faults import faulty_clip
-from benchmarks.cleaning.measures import faults_undone, percent
-from benchmarks.common import DATA
 from pose_pipeline.core.arrays import Floats
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks
+from testbed.cleaning.faults import faulty_clip
+from testbed.cleaning.measures import faults_undone, percent
+from testbed.paths import DATA
 
 CAPTURE_FPS = 100
 SIDES = {"left": "L", "right": "R"}

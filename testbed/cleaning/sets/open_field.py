@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cleaning import silhouette
-from benchmarks.cleaning.cache import stored
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
-from benchmarks.cleaning.matching import errors_px, longest_track
-from benchmarks.cleaning.measures import tolerance_of
-from benchmarks.common import DATA
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.formats.poses import read_poses
+from testbed.cleaning import silhouette
+from testbed.cleaning.cache import stored
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, Truth, single_subject
+from testbed.cleaning.matching import errors_px, longest_track
+from testbed.cleaning.measures import tolerance_of
+from testbed.paths import DATA
 
 SOURCE = DATA / "animals" / "mouse-openfield"
 VIDEO = SOURCE / "videos" / "m3v1mp4.mp4"

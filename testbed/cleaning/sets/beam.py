@@ -9,11 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.cleaning.clip import Clip, DataSet, Figures, Tracks, single_subject
-from benchmarks.cleaning.matching import longest_track
-from benchmarks.cleaning.measures import mean_of
-from benchmarks.common import DATA
 from pose_pipeline.formats.poses import read_poses
+from testbed.cleaning.clip import Clip, DataSet, Figures, Tracks, single_subject
+from testbed.cleaning.matching import longest_track
+from testbed.cleaning.measures import mean_of
+from testbed.paths import DATA
 
 SOURCE = DATA / "behaviour" / "gait" / "mouse-beam"
 FPS = 100
