@@ -42,7 +42,11 @@ ONE_BEST_WEIGHTS = MixingWeights(motion=0.0, dense_points=1, patch_px=0.0, pose=
 
 @dataclass(frozen=True)
 class TrackingOptions:
-    """The fields mean what the keys of `tracking:` in pose.yaml do."""
+    """The settings of `track_poses`. Each field means what that key of `tracking:` does in pose.yaml.
+
+    The usual ones are `count`, the number of subjects if it is known; `min_confidence`, below which a point is not
+    believed; `smoothing`, where 0 is none; `repair`; and `max_gap_s`, the longest gap that is filled.
+    """
 
     count: int | None = None
     min_confidence: float | None = None
