@@ -9,17 +9,20 @@ from pose_pipeline.algorithms.numerics.geometry import known_mean, known_quantil
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.skeleton import Skeleton
 
-MAX_LIMBS = 12
+MAX_COLOURED_LIMBS = 12
 ALONG_LIMB = np.linspace(0.25, 0.75, 6)
 PATCH_OFFSETS = 0.025 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
 """A limb's colour is read at the shares `ALONG_LIMB` of its length, and at these offsets in subject sizes."""
+LENGTHS_ALONE = 0.5
+"""Without colours, unlike limb lengths count for this share of their log odds, as they change with the view."""
 MEMORY_SAMPLES = 200.0
 """A subject's descriptor averages about this many samples, so that it can follow a change of light."""
 
 
 def describe(points: Floats, skeleton: Skeleton, size_px: float, image: Image | None) -> Floats:
     """(N, D) for (N, K, 2) poses: their limbs' log lengths and, given an image, the colours of each limb's halves."""
-    edges = np.array(skeleton.edges[:: len(skeleton) // (MAX_LIMBS + 1) + 1] or [(0, 0)])
+    stride = 1 if image is None else len(skeleton) // (MAX_COLOURED_LIMBS + 1) + 1
+    edges = np.array(skeleton.edges[::stride] or [(0, 0)])
     start, end = points[:, edges[:, 0]], points[:, edges[:, 1]]
     shape = np.log(lengths(end - start) + 0.05 * size_px)
     if image is None:
@@ -92,6 +95,8 @@ class Appearance:
         odds = odds - 3 * (np.log1p(squared / (5 * self.within)) - np.log1p(squared / (5 * self.between)))
         # The features are strongly correlated, so their sum is scaled down.
         total = np.clip(np.nansum(odds, axis=-1) / np.sqrt(self.dimensions), -limit, limit)
+        if not self.has_colours:  # Like lengths say nothing: they come from any two subjects at one distance.
+            total = LENGTHS_ALONE * np.minimum(total, 0)
         samples = np.minimum(descriptors[..., -1], self.samples[tracklet])
         return total * samples / (samples + 0.5)
 
