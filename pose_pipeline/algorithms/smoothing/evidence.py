@@ -16,7 +16,7 @@ from pose_pipeline.algorithms.body.plausibility import implausibility
 from pose_pipeline.algorithms.flow.sampling import has_flow, motion_at
 from pose_pipeline.algorithms.numerics.geometry import known_quantile, lengths
 from pose_pipeline.algorithms.numerics.series import dots, interpolated, neighbours, running_mean, running_sum
-from pose_pipeline.core.arrays import Bools, Floats, read_only
+from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.flow import FlowFields
 
 Series = TypeVar("Series", Floats, Bools)
@@ -152,13 +152,12 @@ def _measures(track: Track, path: Floats, trust: Floats, drifts: Floats) -> Iter
         behind, ahead = _largest_before(jump, reach), _largest_before(_shifted(jump, -1)[::-1], reach)[::-1]
         yield from (in_jitters(np.minimum(behind, ahead)), in_sizes(np.minimum(behind, ahead)))
 
-    still = read_only(np.cumsum(steps, axis=0) - steps, np.float32)
-    offset, votes = points - path, np.empty((len(VOTE_STRIDES), *trust.shape, 3), np.float32)
-    for stride, vote in zip(VOTE_STRIDES, votes, strict=True):
-        _vote(still, read_only(trust, np.float32), stride, read_only(track.jitter_px, np.float32), vote)
-        miss, spread = lengths(vote[..., :2]), vote[..., 2]
-        yield from (in_jitters(miss), in_sizes(miss), in_jitters(spread), in_jitters(lengths(vote[..., :2] + offset)))
-    yield np.mean(in_sizes(lengths(votes[1, ..., :2])), axis=1, keepdims=True)
+    still, offset = (np.cumsum(steps, axis=0) - steps).astype(np.float32), points - path
+    votes = [_vote(still, trust.astype(np.float32), stride, track.jitter_px) for stride in VOTE_STRIDES]
+    for vote, spread in votes:
+        miss = lengths(vote)
+        yield from (in_jitters(miss), in_sizes(miss), in_jitters(spread), in_jitters(lengths(vote + offset)))
+    yield np.mean(in_sizes(lengths(votes[1][0])), axis=1, keepdims=True)
     moved = lengths(offset)
     yield from (in_jitters(moved), in_sizes(moved), _shifted(in_jitters(moved), 1), in_jitters(lengths(moves)))
     yield running_mean(in_sizes(moved), FAR_FRAMES, FAR_FRAMES)
@@ -185,25 +184,40 @@ def _largest_before(values: Floats, reach: int) -> Floats:
     return largest
 
 
+def _vote(points: Floats, weight: Floats, stride: int, jitter: Floats) -> tuple[Floats, Floats]:
+    """The (T, K, 2) offset to the geometric median of each point's eight neighbours, and their spread about it."""
+    padding = ((4 * stride, 4 * stride), (0, 0))
+    x, y = (np.pad(points[..., axis], padding, mode="edge").ravel() for axis in range(2))
+    weights = np.pad(weight + np.float32(1e-4), padding, constant_values=1e-9).ravel()
+    votes = np.empty((3, weight.size), np.float32)
+    _weiszfeld(x, y, weights, np.tile(jitter, len(weight)), stride * len(jitter), votes)
+    return np.moveaxis(votes[:2].reshape(2, *weight.shape), 0, -1), votes[2].reshape(weight.shape)
+
+
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _vote(points: Floats, weight: Floats, stride: int, jitter: Floats, votes: Floats) -> None:
-    """Weiszfeld's steps to the geometric median of each point's neighbours: its offset, and their mean distance."""
-    xs, ys, ws = np.zeros(8, np.float32), np.zeros(8, np.float32), np.zeros(8, np.float32)
-    for t in range(len(points)):
-        for k in range(points.shape[1]):
-            for i in range(8):
-                other = t + stride * (i - 4 + (i >= 4))
-                inside = 0 <= other < len(points)
-                ws[i] = weight[other, k] + 1e-4 if inside else 1e-9
-                xs[i] = points[other, k, 0] - points[t, k, 0] if inside else 0
-                ys[i] = points[other, k, 1] - points[t, k, 1] if inside else 0
-            x = y = spread = np.float32(0)
-            for step in range(4):
-                total = sum_x = sum_y = spread = np.float32(0)
-                for i in range(8):
-                    distance = np.sqrt((xs[i] - x) * (xs[i] - x) + (ys[i] - y) * (ys[i] - y))
-                    pull = ws[i] / (distance + jitter[k]) if step else ws[i]
-                    total, sum_x, sum_y = total + pull, sum_x + pull * xs[i], sum_y + pull * ys[i]
-                    spread += ws[i] * distance
-                x, y = sum_x / total, sum_y / total
-            votes[t, k, 0], votes[t, k, 1], votes[t, k, 2] = x, y, spread / ws.sum()
+def _weiszfeld(x: Floats, y: Floats, weight: Floats, jitter: Floats, apart: int, votes: Floats) -> None:
+    """Neighbours lie `apart` in the flat arrays. The inner loop runs along a block of points, so that it vectorises."""
+    for start in range(0, len(jitter), 512):
+        count, own = min(512, len(jitter) - start), start + 4 * apart
+        at_x, at_y, noise = x[own : own + count].copy(), y[own : own + count].copy(), jitter[start : start + count]
+        for step in range(4):
+            sums = np.zeros((5, count), np.float32)
+            total, sum_x, sum_y, spread, mass = sums[0], sums[1], sums[2], sums[3], sums[4]
+            for neighbour in (0, 1, 2, 3, 5, 6, 7, 8):
+                first = start + apart * neighbour
+                xs, ys, ws = x[first : first + count], y[first : first + count], weight[first : first + count]
+                for i in range(count):
+                    dx, dy = xs[i] - at_x[i], ys[i] - at_y[i]
+                    distance = np.sqrt(dx * dx + dy * dy)
+                    pull = ws[i] / (distance + noise[i]) if step else ws[i]
+                    total[i] += pull
+                    sum_x[i] += pull * dx
+                    sum_y[i] += pull * dy
+                    spread[i] += ws[i] * distance
+                    mass[i] += ws[i]
+            for i in range(count):
+                at_x[i] += sum_x[i] / total[i]
+                at_y[i] += sum_y[i] / total[i]
+        for i in range(count):
+            votes[0, start + i], votes[1, start + i] = at_x[i] - x[own + i], at_y[i] - y[own + i]
+            votes[2, start + i] = spread[i] / mass[i]

@@ -7,7 +7,6 @@ from pose_pipeline.algorithms.clip.tracks import Origin
 from pose_pipeline.algorithms.smoothing import smooth
 from pose_pipeline.algorithms.smoothing.chain import solve_chain
 from pose_pipeline.algorithms.smoothing.evidence import Track, _vote
-from pose_pipeline.core.arrays import read_only
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
@@ -54,8 +53,7 @@ def test_the_chain_solves_its_least_squares_problem(seed, frames):
 def test_a_vote_takes_weiszfelds_steps_among_a_points_neighbours(seed, stride):
     rng = np.random.default_rng(seed)
     points, weight = rng.normal(0, 5, (12, 1, 2)), rng.uniform(0.1, 1, (12, 1))
-    votes = np.empty((12, 1, 3), np.float32)
-    _vote(read_only(points, np.float32), read_only(weight, np.float32), stride, read_only([0.5], np.float32), votes)
+    votes, _ = _vote(np.float32(points), np.float32(weight), stride, np.float32([0.5]))
     for t in range(12):
         others = [
             other for other in range(t - 4 * stride, t + 4 * stride + 1, stride) if other != t and 0 <= other < 12
@@ -64,7 +62,7 @@ def test_a_vote_takes_weiszfelds_steps_among_a_points_neighbours(seed, stride):
         for _ in range(4):
             median = np.average(points[others, 0], axis=0, weights=pull)
             pull = weight[others, 0] / (np.linalg.norm(points[others, 0] - median, axis=1) + 0.5)
-        assert points[t, 0] + votes[t, 0, :2] == pytest.approx(median, abs=0.02)
+        assert points[t, 0] + votes[t, 0] == pytest.approx(median, abs=0.02)
 
 
 @pytest.mark.parametrize("noise_px", [0.3, 3])
