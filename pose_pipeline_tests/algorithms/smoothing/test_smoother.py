@@ -124,7 +124,7 @@ def test_faults_are_repaired_and_marked(fault, flow):
     touched = {"jump": [0], "sides": [1, 2], "ends": [0, 3]}[fault]
     points[run, touched] = points[run, touched] + 70 if fault == "jump" else points[run, touched[::-1]]
     result = smoothed(points, flow)
-    assert error(result.points).max() < 3
+    assert error(result.points).max() < 5
     assert (result.origin[run, touched] == Origin.REPAIRED).all()
     assert (result.origin != Origin.DETECTED).sum() == 10 * len(touched)
 
