@@ -54,10 +54,11 @@ def test_an_eager_asset_runs_exactly_when_its_clips_poses_changed(tmp_path):
 
     def woken():
         """The partitions that the lab's asset has run for, once the automation has seen all that happened."""
-        for _ in range(2):
-            wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
-            wait_for(lambda seen=automation_ticks(): automation_ticks() > seen)  # noqa: B008
-        assert all(run.is_finished for run in instance.get_runs())
+        runs = None
+        while runs != (runs := instance.get_runs_count()):  # `watch` may yet start a run that reports the checks.
+            for _ in range(2):
+                wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
+                wait_for(lambda seen=automation_ticks(): automation_ticks() > seen)  # noqa: B008
         return sorted(each.partition for each in reported("points"))
 
     daemon = Path(sys.executable).with_name("dagster-daemon"), "run", "-f", "lab.py", "--log-level", "warning"
