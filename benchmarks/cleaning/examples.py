@@ -12,9 +12,11 @@ from pose_pipeline.algorithms.clip.tracks import Limbs, Trajectories
 from pose_pipeline.algorithms.identity.subjects import find_subjects
 from pose_pipeline.algorithms.limb_mixing import choose_limbs
 from pose_pipeline.algorithms.numerics.geometry import extents, has_points
+from pose_pipeline.algorithms.numerics.series import running_mean
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.algorithms.smoothing.evidence import Track
+from pose_pipeline.algorithms.smoothing.reversals import as_complex, as_points
 from pose_pipeline.algorithms.smoothing.smoother import renamed
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
@@ -67,6 +69,18 @@ class Example:
         offset = np.stack([swing.real, swing.imag], axis=-1).astype(np.float32)
         return Example(replace(self.track, points=self.track.points + offset), self.truth + offset, self.tolerance_px)
 
+    def with_turns(self, rng: np.random.Generator) -> "Example":
+        """With real turns of the whole body that take only a few frames, and without the video."""
+        frames, track = len(self.truth), self.track
+        starts = np.arange(rng.integers(5, 25), frames, 30)
+        progress = np.clip((np.arange(frames)[:, None] - starts) / rng.uniform(3, 8, len(starts)), 0, 1)
+        turn = np.exp(1j * progress @ (rng.uniform(1.5, np.pi, len(starts)) * rng.choice([-1, 1], len(starts))))[
+            :, None
+        ]
+        middle = as_complex(running_mean(track.bridged[:, track.ever_believed[:, 0]].mean(axis=1, keepdims=True), 8, 8))
+        points, truth = (as_points(middle + turn * (as_complex(each) - middle)) for each in (track.points, self.truth))
+        return Example(replace(track, points=points, flow=NO_FLOW), truth, self.tolerance_px)
+
     def with_jumps(self, rng: np.random.Generator) -> "Example":
         """With runs of one keypoint that are far off and as confident as ever, and with gaps."""
         points, (frames, keypoints) = self.track.points.copy(), self.track.known.shape
@@ -111,9 +125,11 @@ def examples(name: str) -> dict[str, list[Example]]:
     rng = np.random.default_rng(FIRST_SEED)
     varied += [each.with_jumps(rng) for each in plain * 2] + [each.with_swings(rng) for each in plain]
     varied += [each.sparse(int(rng.integers(2, 25))) for each in plain[::2]]
+    varied += [each.with_turns(rng) for each in plain if each.track.believed.any()]
     groups = {"plain": plain, "varied": varied}
     if name == RENDERED:
         groups["swings"] = [each.with_swings(rng) for each in plain * 2]
+        groups["turns"] = [each.with_turns(rng) for each in plain]
         groups["leaps"] = [_near_leap(each) for each in plain[::3]]
     if name in REFERENCES:
         groups["clean"] = list(_reference(name))

@@ -1,5 +1,6 @@
 """Measuring a clip's typical sizes and scores, to which every threshold of tracking is relative."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +24,8 @@ FRAMES_SAMPLED = 512
 CANDIDATES_SAMPLED = 32
 LEAST_CONFIDENCE, FAINT_CONFIDENCE = 0.07, 0.3
 """Points below the first are noise. If a clip has hardly any above the second, their coherence decides instead."""
+FIXED_SHARE = 0.1
+"""A fixed keypoint strays less than this share of the distance that the most mobile ones do."""
 COHERENT_SHARE = 0.25
 """A coherent step is less than this share of the subject's size, or of its distance from a much earlier pose."""
 
@@ -45,6 +48,8 @@ class Scales:
     """The number of networks whose predictions the clip has."""
     faint_subject: bool = False
     """Whether the clip's points are all faint, and yet stay together like a subject's."""
+    fixed: Sequence[int] = ()
+    """The keypoints that stay in place while a body travels, such as the corners of an arena."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""
@@ -105,7 +110,21 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
     widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
     sure_score = max(_usual(sample.score, top), 1e-6)
     networks = len(np.unique(sample.network))
-    return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject)
+    return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject, _fixed(good))
+
+
+def _fixed(points: Floats) -> list[int]:
+    """Of (N, K, 2) poses from all over a clip, the keypoints that hardly move, if they make the body seem far larger.
+
+    The still points of a head-fixed animal lie among its moving ones, and so do not count.
+    """
+    travel = np.nan_to_num(known_quantile(lengths(points - known_quantile(points, 0.5)), 0.9), nan=np.inf)
+    seen = travel[np.isfinite(travel)]
+    still = travel < FIXED_SHARE * np.quantile(seen, 0.9) if len(seen) else np.zeros(len(travel), bool)
+    if not still.any():
+        return []
+    is_inflated = known_quantile(extents(points), 0.5) > 1.5 * known_quantile(extents(points[:, ~still]), 0.5)
+    return np.flatnonzero(still & is_inflated).tolist()
 
 
 def _faint_floor(clip: ClipInputs) -> tuple[float, bool]:

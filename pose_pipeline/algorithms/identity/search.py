@@ -181,7 +181,10 @@ class _Search:
         It takes an empty slot, or that of a subject that has then left for good, which is likelier at the border.
         """
         latest, rows, opening = self.latest, np.arange(len(free)), self.first_frame[tracklet] == self.first_frame[0]
-        gone = ~able | self.at_border[latest, 1]
+        # A lone subject that was here a moment ago has not left, even at the border.
+        is_back = (latest >= 0) & (self.first_frame[tracklet] - self.last_frame[latest] < self.scene.least_frames)
+        is_back &= self.scene.most == 1
+        gone = ~able | (self.at_border[latest, 1] & ~is_back)
         enters = gone & (self.at_border[tracklet, 0] | opening)
         cost = np.where(enters, self.weights.entry_cost, np.where(able, np.inf, self.weights.stranger_cost))
         names = self.scene.names

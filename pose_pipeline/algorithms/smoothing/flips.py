@@ -43,6 +43,8 @@ LEAST_SWITCH_COST = 1.0
 """A flip that starts or ends while the ends are unseen or collapsed costs only these log-odds."""
 KEPT = 0.2
 """A reversal keeps at least this share of its gain, so that a brief flip between two faint jumps is undone."""
+REAL_TURN_S = 0.4
+"""An animal that is hidden for this long may well have turned round."""
 TRAVEL_S = 0.25
 """The direction of travel is averaged over this long before and after each frame."""
 HEAD, TAIL = re.compile("nose|snout|head|beak|mouth"), re.compile("tail|abdomen|anus")
@@ -64,7 +66,8 @@ def unflipped(
     overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
     # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])
-    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.turn_cost)
+    hidden_s = np.cumsum(np.isnan(body).all(axis=1)) * frame_s(time_s)
+    reversal = _discounted(reversal_costs(axis, middle, time_s, parameters), parameters.turn_cost, hidden_s)
     path, extra = cheapest_groups(reversal, np.array([[False], [True]]), held, LEAST_SWITCH_COST)
     whole &= np.isfinite(body[:, ends]).all(axis=1)
     flipped, doubt = path == 1, chance(extra[np.arange(len(path)), 1 - path])
@@ -88,15 +91,18 @@ def _with_implied_ends(body: Vectors, ends: Ints) -> Vectors:
     return np.where(wanted, implied, body[:, ends])
 
 
-def _discounted(reversal: Floats, switch_cost: float) -> Floats:
+def _discounted(reversal: Floats, switch_cost: float, hidden_s: Floats) -> Floats:
     """Take the cost of a switch out of what each reversal gains, and less of it after a longer gap.
 
     A detector often turns a body round while it is hidden. If switching there cost as much as elsewhere, the cheapest
     path would join the plain end of one flip to the plain start of the next, and turn the right frames between them.
+    But a body can really turn while none of it is seen, so a reversal gains less the more `hidden_s` grew meanwhile.
     """
-    gap = np.maximum(np.arange(len(reversal))[:, None] - sightings(np.isfinite(reversal))[0], 1)
+    before = sightings(np.isfinite(reversal))[0]
+    gap = np.maximum(np.arange(len(reversal))[:, None] - before, 1)
+    sudden = np.clip(1 - (hidden_s[:, None] - hidden_s[before]) / REAL_TURN_S, 0, 1)
     discount = max(switch_cost - LEAST_SWITCH_COST, 0) / np.sqrt(gap)
-    return np.where(reversal < 0, np.minimum(reversal + discount, KEPT * reversal), reversal)
+    return np.where(reversal < 0, sudden * np.minimum(reversal + discount, KEPT * reversal), reversal)
 
 
 def _axes(vectors: Vectors) -> tuple[Vectors, Floats]:

@@ -8,14 +8,16 @@ import numpy as np
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSource
-from pose_pipeline.algorithms.numerics.geometry import has_points, known_quantile, lengths, pairs_by_frame
+from pose_pipeline.algorithms.numerics.geometry import extents, has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
-from pose_pipeline.algorithms.smoothing.smoother import smooth
-from pose_pipeline.core.arrays import Ints
+from pose_pipeline.algorithms.smoothing.smoother import Smoothed, smooth
+from pose_pipeline.core.arrays import Bools, Ints
 from pose_pipeline.core.flow import FlowFields
 
 MARGIN_FRAMES = 128
 """Each window is solved with so many frames on either side, which shows where a wrong run begins and ends."""
+LEAST_BODY_SHARE = 0.02
+"""A body is taken to be at least this share of the span of its fixed keypoints, since it may be a single point."""
 
 
 def final_poses(
@@ -40,22 +42,32 @@ def _finish(
 ) -> Poses:
     columns = seen.points, seen.confidence, seen.pinned, seen.swapped
     frame, points, confidence, pinned, swapped = seen.span(rows, *columns)
-    smoothed = smooth(
-        points,
-        clip.time_s[frame],
-        clip.skeleton,
-        float(np.median(scales.sizes(seen.points[rows]))),
-        flow,
-        start=int(frame[0]),
-        confidence=confidence,
-        pinned=pinned,
-        swapped=swapped,
-        least_confidence=scales.least_confidence,
-        max_gap_s=options.max_gap_s,
-        strength=options.smoothing,
-        undo_swaps=options.repair,
-        drop_jumps=options.repair,
-    )
+
+    def smooth_only(own: Bools, size_px: float, undo_swaps: bool) -> Smoothed:
+        return smooth(
+            np.where(own[:, None], points, np.float32(np.nan)),
+            clip.time_s[frame],
+            clip.skeleton,
+            size_px,
+            flow,
+            start=int(frame[0]),
+            confidence=confidence,
+            pinned=pinned & own,
+            swapped=swapped,
+            least_confidence=scales.least_confidence,
+            max_gap_s=options.max_gap_s,
+            strength=options.smoothing,
+            undo_swaps=undo_swaps,
+            drop_jumps=options.repair,
+        )
+
+    fixed, sizes_px = np.isin(np.arange(len(clip.skeleton)), scales.fixed), scales.sizes(seen.points[rows])
+    if fixed.any():  # With the arena's corners in it, a body would seem so large that its movements passed for noise.
+        sizes_px = np.fmax(extents(seen.points[rows][:, ~fixed]), LEAST_BODY_SHARE * scales.size_px)
+    smoothed = smooth_only(~fixed, size_px := float(np.median(sizes_px)), options.repair)
+    if fixed.any():
+        for whole, part in zip(vars(smoothed).values(), vars(smooth_only(fixed, size_px, False)).values(), strict=True):
+            whole[:, fixed] = part[:, fixed]
     track = np.full(len(frame), seen.track[rows[0]])
     poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin, smoothed.doubt)
     return poses[has_points(poses.points)]

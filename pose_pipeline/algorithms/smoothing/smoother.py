@@ -25,6 +25,8 @@ from pose_pipeline.core.skeleton import Skeleton
 PINNED_WEIGHT = 1e9
 NOISE_JITTERS, LEAST_REPAIR, MOST_NOISE = 3.0, 0.01, 0.04
 """A point is `repaired` if it moves by so many jitters plus this share of the size, or by the larger share alone."""
+FEWEST_TO_JUDGE = 4
+"""With fewer points than this, nothing tells a keypoint's noise from its movement, so they stay as they are."""
 MOST_FILL_DOUBT = 0.5
 """A gap's point is left missing if it is likelier than this to be over a tenth of the size from the truth."""
 LEAST_SEEN_AROUND, BRIEF_GAP_FRAMES = 0.5, 8
@@ -108,8 +110,9 @@ def smooth(
         given_as = np.where(source < 0, -1, np.take_along_axis(given_as, source, axis=1))
 
     networks, estimate = fitted(), Estimate.first(track)
+    held = pinned | (track.believed & (track.believed.sum(axis=0) < FEWEST_TO_JUDGE))
     for network in networks.passes:
-        estimate = estimate.refined(track, network, pinned, strength or 1)
+        estimate = estimate.refined(track, network, held, strength or 1)
     wrong, gross = np.moveaxis(expit(outputs(networks.doubt, estimate.evidence)), -1, 0)
     limit_px = np.minimum(NOISE_JITTERS * track.jitter_px + LEAST_REPAIR * size_px, MOST_NOISE * size_px)
     near = lengths(estimate.path - track.points) <= limit_px
