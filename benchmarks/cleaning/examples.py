@@ -74,9 +74,8 @@ class Example:
         frames, track = len(self.truth), self.track
         starts = np.arange(rng.integers(5, 25), frames, 30)
         progress = np.clip((np.arange(frames)[:, None] - starts) / rng.uniform(3, 8, len(starts)), 0, 1)
-        turn = np.exp(1j * progress @ (rng.uniform(1.5, np.pi, len(starts)) * rng.choice([-1, 1], len(starts))))[
-            :, None
-        ]
+        angles = rng.uniform(1.5, np.pi, len(starts)) * rng.choice([-1, 1], len(starts))
+        turn = np.exp(1j * progress @ angles)[:, None]
         middle = as_complex(running_mean(track.bridged[:, track.ever_believed[:, 0]].mean(axis=1, keepdims=True), 8, 8))
         points, truth = (as_points(middle + turn * (as_complex(each) - middle)) for each in (track.points, self.truth))
         return Example(replace(track, points=points, flow=NO_FLOW), truth, self.tolerance_px)

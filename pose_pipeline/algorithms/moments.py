@@ -63,7 +63,19 @@ def doubtful_moments(clip: ClipInputs, links: Iterable[Links], poses: RowSource[
     for moment in moments:
         moment.risk = IDENTITY_RISKS.get(moment.reason) or float(doubt[moment.start : moment.end + 1].mean())
     lasting = (m for m in moments if m.reason != "repaired" or m.end - m.start + 1 >= LEAST_REPAIR_FRAMES)
-    return sorted(lasting, key=lambda moment: (-moment.risk, moment.start, moment.tracks, moment.reason))
+    ranked = sorted(lasting, key=lambda moment: (-moment.risk, moment.start, moment.tracks, moment.reason))
+    return list(_reviewable(ranked, MOST_UNSURE * (clip.stop - clip.start)))
+
+
+def _reviewable(ranked: Iterable[Moment], most_frames: float) -> Iterator[Moment]:
+    """Every doubt about an identity, and the riskiest others until they cover `most_frames`."""
+    covered: set[int] = set()
+    for moment in ranked:
+        if moment.reason in IDENTITY_RISKS:
+            yield moment
+        elif len(covered) < most_frames:
+            covered.update(range(moment.start, moment.end + 1))
+            yield moment
 
 
 def _pose_doubt(poses: Poses) -> Floats:
