@@ -65,5 +65,6 @@ def _rows(track, points, times, analysed, keypoints, origin):
         "x": points[frame, keypoint, 0],
         "y": points[frame, keypoint, 1],
         "confidence": np.ones(len(frame)),
+        "doubt": np.zeros(len(frame)),
         "origin": ["detected"] * len(frame) if origin is None else origin[frame, keypoint],
     }

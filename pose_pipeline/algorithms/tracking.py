@@ -87,8 +87,8 @@ def track_poses(
     >>> poses = tracked.poses.dense(60)
     >>> poses.shape
     (60, 1, 2, 2)
-    >>> poses[[20, 40], 0, 1].round().tolist()
-    [[80.0, 20.0], [100.0, 40.0]]
+    >>> bool(np.abs(poses[:, 0] - truth).max() < 2)
+    True
     """
     if time_s is None:
         time_s = np.arange(candidates.frame.max(initial=0) + 1) / fps

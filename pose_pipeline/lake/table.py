@@ -35,7 +35,7 @@ class Column:
     """The column's DuckDB type, which is one of `ARROW_TYPES`."""
     description: str
     is_added: bool = False
-    """Whether files of an earlier release lack it, so that it is NULL for them. Their view reads every footer."""
+    """Whether files of an earlier release lack it, so that it is NULL for them."""
 
 
 CLIP = Column("clip", "VARCHAR", "The clip's key; it is the partition folder's name, and not stored in the file.")

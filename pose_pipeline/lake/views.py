@@ -67,8 +67,10 @@ def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | No
         if "=" in folder and folder.partition("=")[0].lower() in {column.name for column in columns}:
             raise UserError(f"{lake.root}: DuckDB would take the folder {folder!r} for a column; rename that folder")
     source = f"read_parquet({literal(files.as_posix())}, hive_partitioning = true, hive_types = {{'clip': 'VARCHAR'}}"
-    if added := [column for column in columns if column.is_added]:
-        source = f"(FROM {source}, union_by_name = true) UNION ALL BY NAME {values_view('', added, []).sql}"
+    if any(column.is_added for column in columns):
+        names = ((literal(column.name), literal(column.type)) for column in table.columns)
+        schema = ", ".join(f"{own}: {{name: {own}, type: {kind}, default_value: NULL}}" for own, kind in names)
+        source += f", schema = MAP {{{schema}}}"
     source += ")"
     return View(name or table.name, f"SELECT {', '.join(identifier(column.name) for column in columns)} FROM {source}")
 

@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 from pose_pipeline.api import final_poses as exporting
-from pose_pipeline.cli.export import Format
+from pose_pipeline.api.export import WRITERS
 from pose_pipeline.cli.main import app
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import read_poses
@@ -123,7 +123,7 @@ def test_coco_in_pycocotools(study, expected, tmp_path):
     assert len(coco.imgs) == FRAMES
 
 
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", WRITERS)
 def test_every_export_reads_back_and_says_whose_sides(study, expected, tmp_path, format):
     found = {}
     for path in exported(study, tmp_path, format):
@@ -171,7 +171,7 @@ def test_a_clip_without_poses_exports_empty_files(tmp_path):
     (tmp_path / "recordings/a.csv").write_text("scorer,n,n,n\nbodyparts,a,a,a\ncoords,x,y,likelihood\n0,,,\n1,,,\n")
     configure(tmp_path, video={"fps": 30})
     update(tmp_path, "poses")
-    files = {format: [tmp_path / path for path in exported(tmp_path, tmp_path / "out", format)] for format in Format}
+    files = {format: [tmp_path / path for path in exported(tmp_path, tmp_path / "out", format)] for format in WRITERS}
     assert files["nwb"] == []
     assert len(files["csv"][0].read_text().splitlines()) == 1
     assert json.loads(files["coco"][0].read_text())["annotations"] == []

@@ -97,7 +97,8 @@ class Track:
         frames, seen = self.start + np.arange(len(path)), np.where(self.ever_believed, path, np.nan)
         middle = motion_at(self.flow, frames, known_quantile(seen, 0.5, axis=1)[:, None])
         measured = (self.believed & _shifted(self.believed, 1))[..., None]
-        body = np.nan_to_num(known_quantile(np.where(measured, _steps(path), np.nan), 0.5, axis=1))[:, None]
+        body = known_quantile(np.where(measured, _steps(path), np.nan), 0.5, axis=1)[:, None]
+        body = np.nan_to_num(interpolated(body, np.isfinite(body[..., 0])))  # A hidden body goes on moving.
         return np.stack(np.broadcast_arrays(motion_at(self.flow, frames, path), middle, body))
 
 
