@@ -133,11 +133,13 @@ def test_only_analysed_frames_are_scored(study):
 def test_inter_ocular_error(study):
     labels = final_poses(study)[..., :2]
     apart = np.linalg.norm(labels[:, :, 0] - labels[:, :, 1], axis=-1)
-    labels[..., 0] += (apart * np.where(np.arange(FRAMES) < 6, 0.12, 0.02)[:, None])[..., None]
+    errors = np.where(np.arange(FRAMES) < 6, 0.12, 0.02)[:, None] + 0 * apart
+    labels[..., 0] += (apart * errors)[..., None]
+    errors = errors[np.isfinite(errors)]  # A pose that lacks an eye has no label.
     configure(study, evaluation={"eyes": [[KEYPOINTS[0]], [KEYPOINTS[1]]]})
     label(study, labels)
     assert rows(study, "SELECT mean_error, failure_rate FROM inter_ocular_accuracy") == [
-        pytest.approx((0.04, 0.2), 1e-3)
+        pytest.approx((errors.mean(), (errors > 0.1).mean()), 1e-3)
     ]
 
 

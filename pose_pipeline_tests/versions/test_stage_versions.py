@@ -36,7 +36,7 @@ def test_no_stage_changed_without_a_decision_on_its_version(code, now):
 
 def test_modules_that_are_loaded_by_name_are_followed(code):
     reached = {each.module for each in code.reached("detections")}
-    assert reached >= {*loading.METHODS.values(), *loading.FOREIGN.values()}
+    assert reached >= {*loading.METHODS.values(), "pose_pipeline.detectors.hog.released"}
     used = {each.module for name in STAGES for each in code.reached(name)}
     loaders = {name for name in used if code.modules[name].imports.keys() & {"import_module", "importlib"}}
     known = {loading.__name__, "pose_pipeline.detectors.plugin"}
@@ -46,7 +46,7 @@ def test_modules_that_are_loaded_by_name_are_followed(code):
 @pytest.mark.parametrize(
     ("module", "named", "spared"),
     [
-        ("algorithms.smoothing.jumps", "poses", "detections"),
+        ("algorithms.smoothing.evidence", "poses", "detections"),
         ("algorithms.identity.search", "trajectories", "flow_fields"),
         ("algorithms.flow.estimation", "flow_fields", "poses"),
         ("detectors.cascade.detector", "detections", "trajectories"),
@@ -63,7 +63,7 @@ def test_a_changed_constant_names_the_stage_that_uses_it(source, now, module, na
 
 
 def test_comments_docstrings_and_formatting_do_not_count(source, now):
-    name = "pose_pipeline.algorithms.smoothing.jumps"
+    name = "pose_pipeline.algorithms.smoothing.evidence"
     reworded = "# A new comment.\n" + re.sub(r'"""(?=\w)', '"""Other words. ', ast.unparse(ast.parse(source[name])))
     assert "Other words" in reworded
     assert record.current(Code(source | {name: reworded})) == now
