@@ -57,18 +57,19 @@ def fill_lake(folder: Path) -> None:
     assert {plan.state for plan in plan_study(STAGES, Study(folder))} == {"complete"}
 
 
-def tick_seconds(folder: Path) -> float:
+def tick_seconds(folder: Path, sensor: str = "ingest") -> float:
     definitions = build_definitions(folder, "")
     with open_instance(Study(folder)) as instance:
         context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
-        return seconds(lambda: definitions.resolve_sensor_def("ingest").evaluate_tick(context))
+        return seconds(lambda: definitions.resolve_sensor_def(sensor).evaluate_tick(context))
 
 
 def main() -> None:
     large = study_of_copies("many", CLIPS)
-    rows = [("a sensor tick that finds them all new", tick_seconds(large), 5)]
+    rows = [("a tick of `ingest` that finds them all new", tick_seconds(large), 5)]
     fill_lake(large)
-    rows.append(("a sensor tick with nothing to do", tick_seconds(large), 5))
+    rows.append(("a tick of `ingest` with nothing to do", tick_seconds(large), 5))
+    rows.append(("a tick of `watch` with all of them to report", tick_seconds(large, "watch"), 60))
     for name in ("status", "run"):
         rows.append((f"`{name}` with nothing to do", seconds(lambda name=name: command(name, "--study", large), 2), 3))
     print_table(f"A study of {CLIPS:,} clips", ("what", "seconds", "goal"), rows)
