@@ -117,7 +117,10 @@ def test_two_workers_share_a_backfill_and_killing_one_loses_no_clip(study, tmp_p
         def runs(status):
             return instance.get_runs(dg.RunsFilter(statuses=[status]))
 
-        assert ui.backfill_outcome(backfill) == "COMPLETED_SUCCESS"
+        # Dagster calls the backfill failed if the retry ends between its reading of the tables and of the runs.
+        assert ui.backfill_outcome(backfill) in ("COMPLETED_SUCCESS", "COMPLETED_FAILED")
+        succeeded = [run for run in runs(dg.DagsterRunStatus.SUCCESS) if run.tags.get("dagster/backfill") == backfill]
+        assert sorted(run.tags["dagster/partition"] for run in succeeded) == sorted(keys)
         assert len(runs(dg.DagsterRunStatus.FAILURE)) == 1
         assert set(states(study).values()) == {"complete"}
         assert ui.wait_until_idle_and_true() == set()
