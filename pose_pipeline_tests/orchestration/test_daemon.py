@@ -77,7 +77,8 @@ def test_work_cut_short_by_ctrl_c_and_by_kill_9_finishes_after_a_restart(study, 
         wait_for(lambda: set(states(study).values()) == {"complete"})
         assert ui.wait_until_idle_and_true() == set()
         assert len(ui.runs("FAILURE")) >= 2
-        assert backfill is None or ui.backfill_outcome(backfill) == "COMPLETED_SUCCESS"
+        # Either verdict is possible after a retry, as in test_celery.py. The tables decide.
+        assert backfill is None or ui.backfill_outcome(backfill) in ("COMPLETED_SUCCESS", "COMPLETED_FAILED")
 
 
 def test_what_the_ui_shows_as_out_of_date_is_what_status_says(tmp_path):
