@@ -56,7 +56,7 @@ def table_assets(names: Names) -> dg.AssetsDefinition:
             elif context.run.tags.get(PURPOSE_TAG) == CONFIRM:
                 # Dagster remembers a failed partition until it is materialized. This makes it go by the latest run.
                 context.instance.wipe_asset_cached_status(list(context.selected_asset_keys))
-                yield from _remaining(context, study, ClipEvents(names, context.instance, study, context.partition_key))
+                yield from _report(context, names, study, context.partition_key)
             else:
                 yield from _update(context, names, study)
 
@@ -77,7 +77,7 @@ def source_assets(names: Names) -> dg.AssetsDefinition:
         """Compares the tables with their files and settings, as the `watch` sensor does. It computes nothing."""
         with _opened(context, names) as study:
             for key in [context.partition_key] if context.has_partition_key else study.paths:
-                yield from _remaining(context, study, ClipEvents(names, context.instance, study, key))
+                yield from _report(context, names, study, key)
 
     return inputs
 
@@ -142,7 +142,7 @@ def _check_every_clip(context: dg.AssetExecutionContext, names: Names, study: St
         raise UserError("this run names no clip; choose one or more partitions to materialize")
     results: dict[str, dict[str, bool]] = defaultdict(dict)
     for key, path in study.paths.items():
-        for event in _remaining(context, study, ClipEvents(names, context.instance, study, key)):
+        for event in _report(context, names, study, key):
             if isinstance(event, dg.AssetCheckEvaluation):
                 results[event.check_name][path] = event.passed
             yield event
@@ -157,6 +157,10 @@ def _check_every_clip(context: dg.AssetExecutionContext, names: Names, study: St
             severity=dg.AssetCheckSeverity.WARN,
             description=f"{checked}, and {len(failing):,} of those fail.",
         )
+
+
+def _report(context: dg.AssetExecutionContext, names: Names, study: Study, key: str) -> Iterator[Event]:
+    return _remaining(context, study, ClipEvents(names, context.instance, study, key))
 
 
 def _remaining(context: dg.AssetExecutionContext, study: Study, events: ClipEvents) -> Iterator[Event]:

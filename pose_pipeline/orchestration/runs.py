@@ -20,6 +20,7 @@ _RETRY_S = 60
 """A retry that Dagster has promised comes within this time."""
 _Status = dg.DagsterRunStatus
 _WAITING = (_Status.NOT_STARTED, _Status.QUEUED, _Status.STARTING)
+_CANCELLED = {_Status.CANCELING, _Status.CANCELED}
 
 
 def register_partitions(study: Study, names: Names, instance: dg.DagsterInstance) -> None:
@@ -62,7 +63,7 @@ class RecentRuns:
         self.room = max(_QUEUED_PER_CORE * cores() - sum(run.status in _WAITING for run in unfinished), 0)
         self.busy = {run.tags.get(PARTITION_TAG) for run in unfinished}
         self._cut_short: dict[tuple[str | None, ...], list[dg.DagsterRunStatus]] = defaultdict(list)
-        recent = dg.RunsFilter(statuses=[_Status.FAILURE, _Status.CANCELED], updated_after=datetime.now(UTC) - PAUSE)
+        recent = dg.RunsFilter(statuses=[_Status.FAILURE, *_CANCELLED], updated_after=datetime.now(UTC) - PAUSE)
         for record in instance.get_run_records(recent):
             if ours(run := record.dagster_run):
                 work = run.tags.get(PARTITION_TAG), run.tags.get(PLAN_TAG), run.tags.get(PURPOSE_TAG, INGEST)
@@ -79,5 +80,5 @@ class RecentRuns:
 
     def why_paused(self, plan: ClipPlan, purpose: str = INGEST) -> str | None:
         ends = self._cut_short[plan.key, plan.fingerprint, purpose]
-        cause = "a run was cancelled" if _Status.CANCELED in ends else "runs keep failing" if ends[1:] else None
+        cause = "a run was cancelled" if _CANCELLED & {*ends} else "runs keep failing" if ends[1:] else None
         return cause and f"Left for {PAUSE.seconds // 60} minutes, because {cause}"

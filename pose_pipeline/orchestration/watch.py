@@ -14,7 +14,7 @@ from pose_pipeline.engine.plan import ClipPlan, plan_clip, plan_study
 from pose_pipeline.engine.relocation import drop_redundant, follow_moves
 from pose_pipeline.orchestration.events import ClipEvents, Event, clip_state, presence, reported_states
 from pose_pipeline.orchestration.liveness import fail_dead_runs
-from pose_pipeline.orchestration.names import CONFIRM, Names
+from pose_pipeline.orchestration.names import CONFIRM, PLAN_TAG, Names
 from pose_pipeline.orchestration.overview import overview, report_overview
 from pose_pipeline.orchestration.runs import RecentRuns, register_partitions, run_request
 from pose_pipeline.orchestration.specs import CHECKED, CHECKS_TABLE, quality_checks
@@ -119,20 +119,21 @@ class _Record:
         """
         current = self._current(plan)
         blamed = [name for name, status in current.items() if status == "FAILED"]
-        checks = [check for check in self._check_keys if self._is_wrong(check, plan.key, CHECKS_TABLE in current)]
+        checks = [check for check in self._check_keys if self._is_wrong(check, plan, CHECKS_TABLE in current)]
         return run_request(self._names, plan, CONFIRM, blamed, checks) if blamed or checks else None
 
-    def _is_wrong(self, check: dg.AssetCheckKey, key: str, has_result: bool) -> bool:
-        if (latest := self._checks.get((check, key))) is None:
+    def _is_wrong(self, check: dg.AssetCheckKey, plan: ClipPlan, has_result: bool) -> bool:
+        if (latest := self._checks.get((check, plan.key))) is None:
             return has_result
         run = (
             self._unevaluated_in.get(latest.latest_planned_run_id)
             if latest.latest_execution_status.value == "PLANNED"
             else None
         )
-        if run and not run.is_success:
+        # A run can succeed without a result, if an edit had made the checks stale by the time that it started.
+        if run and not (run.is_success and run.tags.get(PLAN_TAG) == plan.fingerprint):
             return has_result or run.is_failure
-        return has_result and any(made.get(key, 0) > latest.latest_check_event_storage_id for made in self._made)
+        return has_result and any(made.get(plan.key, 0) > latest.latest_check_event_storage_id for made in self._made)
 
     def _current(self, plan: ClipPlan) -> dict[str, str | None]:
         """Dagster's status of each of the clip's tables that is as it should be."""

@@ -194,6 +194,12 @@ def test_no_intact_table_stays_red_after_a_failure_is_undone_or_a_run_is_cancell
             "clip_updates"
         }
 
+        def checks_are_shown():
+            return all(len(at["succeededPartitions"]) == 2 for at in ui.checks("poses").values())
+
+        # No run that only reports may be left, or it would be cancelled in place of the ingestion.
+        wait_for(checks_are_shown)
+        ui.wait_until_idle_and_true()
         with Study(study).lock(A), Study(study).lock(B):
             configure(study, ingestion={"settle_s": 0}, zones={"left": {"rectangle": [0, 0, 160, 240]}})
             wait_for(lambda: len(ui.runs("STARTED")) == min(2, len(os.sched_getaffinity(0))))
@@ -203,7 +209,7 @@ def test_no_intact_table_stays_red_after_a_failure_is_undone_or_a_run_is_cancell
             wait_for(lambda: len(ui.runs("CANCELED")) == 3)
         ui.wait_for_tick("ingest", "SKIPPED", "cancelled")
         assert ui.wait_until_idle_and_true() == {("a.mp4", "zone_metrics"), ("day 2/b.mp4", "zone_metrics")}
-        wait_for(lambda: all(len(at["succeededPartitions"]) == 2 for at in ui.checks("poses").values()))
+        wait_for(checks_are_shown)
 
 
 def test_a_worker_that_dies_fails_its_clip_alone_and_none_runs_a_labs_old_code(study, monkeypatch):

@@ -46,7 +46,8 @@ def schedule_tick(study, instance):
 
 def ingest(study, instance, request):
     job = build_definitions(study, "").resolve_job_def("update_clip")
-    job = job.get_subset(asset_selection=set(request.asset_selection), asset_check_selection=set())
+    checks = set(request.asset_check_keys)
+    job = job.get_subset(asset_selection=set(request.asset_selection), asset_check_selection=checks)
     return job.execute_in_process(None, instance, request.partition_key, False, tags=request.tags)
 
 
@@ -334,6 +335,28 @@ def test_a_killed_run_is_asked_for_again_but_not_over_and_over(study, instance):
         configure(study, ingestion={"settle_s": 0, "schedule": LEAP_DAY})  # What was begun is finished even so.
     assert tick(study, instance) == []
     assert [request.partition_key for request in schedule_tick(study, instance)] == [C]
+
+
+def test_work_is_not_asked_for_again_while_its_run_is_being_cancelled(study, instance):
+    add_clip(study, "c.mp4")
+    configure(study, ingestion={"settle_s": 0})
+    (request,) = tick(study, instance)
+    status = dg.DagsterRunStatus.CANCELING
+    instance.run_storage.add_run(dg.DagsterRun("update_clip", tags=request.tags, status=status))
+    assert tick(study, instance) == []
+
+
+def test_checks_that_an_edit_overtook_are_reported_when_it_is_undone(study, instance):
+    requests = tick(study, instance, "watch")
+    assert {request.partition_key for request in requests} == {A, B}
+    configure(study, tracking={"smoothing": 3})
+    assert all(ingest(study, instance, request).success for request in requests)
+    assert tick(study, instance, "watch") == []
+    configure(study)
+    requests = tick(study, instance, "watch")
+    assert {request.partition_key for request in requests} == {A, B}
+    assert all(ingest(study, instance, request).get_asset_check_evaluations() for request in requests)
+    assert tick(study, instance, "watch") == []
 
 
 def test_a_schedule_takes_the_sensors_place(study, instance):
