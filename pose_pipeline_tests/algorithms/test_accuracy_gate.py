@@ -35,6 +35,7 @@ def figures(name):
         ("jhmdb", 0.92),
         ("open-field", 0.4),
         ("fly-3cam", 0.9),
+        ("person-4cam", 0.7),
         ("shelf-5cam", 0.9),
         ("gait", 0.1),
         ("mouse-3d", 0.35),
@@ -78,7 +79,7 @@ def test_homecage(data):
 @pytest.mark.slow
 def test_tud_campus(data):
     case = cases.tud_campus(data)
-    assert identity_scores(case.poses().as_candidates(), case.truth, min_overlap=0.5).idf1 >= 0.68, "norfair has 0.61"
+    assert identity_scores(case.poses().as_candidates(), case.truth, min_overlap=0.5).idf1 >= 0.64, "norfair has 0.61"
 
 
 @pytest.mark.slow

@@ -65,3 +65,30 @@ def test_a_quick_real_turn_is_kept(frames):
     t = np.arange(200)
     truth = body(200 + 200j + t, np.exp(1j * np.pi * np.clip((t - 100) / frames, 0, 1)))
     assert np.abs(cleaned(truth + np.random.default_rng(0).normal(0, 0.5, truth.shape)) - truth).max() < 6
+
+
+def tracked(points, confidence, skeleton):
+    found = Candidates.of(points, frame=np.arange(len(points)), confidence=confidence)
+    return track_poses(found, skeleton).poses.dense(len(points))[:, 0]
+
+
+@pytest.mark.parametrize(("leaves_points_out", "is_kept"), [(True, True), (False, False)])
+def test_faint_points_are_sightings_only_from_a_detector_that_leaves_others_out(leaves_points_out, is_kept):
+    points, confidence = body(200 + 200j + 2.0 * np.arange(200), np.ones(200)), np.full((200, 4), 0.9)
+    confidence[120:, 0] = 0.12
+    if leaves_points_out:
+        points[20:30, 3] = np.nan
+    assert np.isfinite(tracked(points, confidence, Skeleton(NAMES))[120:, 0]).all() == is_kept
+
+
+def test_a_run_that_the_detector_is_surest_of_is_not_turned_round():
+    heading, confidence = np.ones(200), np.full((200, 4), 0.5)
+    heading[100:112], confidence[100:112] = -1, 0.95
+    points = body(np.full(200, 200 + 200j), heading) + np.random.default_rng(0).normal(0, 0.5, (200, 4, 2))
+    assert np.abs(tracked(points, confidence, Skeleton(NAMES)) - points)[102:110].max() < 10
+
+
+def test_a_gap_is_not_filled_from_a_glimpse():
+    points = body(200 + 200j + 1.0 * np.arange(200), np.ones(200))
+    points[:80, 3], points[83:105, 3] = np.nan, np.nan
+    assert np.isnan(tracked(points, 0.9, Skeleton(NAMES))[83:105, 3]).all()

@@ -24,6 +24,8 @@ FRAMES_SAMPLED = 512
 CANDIDATES_SAMPLED = 32
 LEAST_CONFIDENCE, FAINT_CONFIDENCE = 0.07, 0.3
 """Points below the first are noise. If a clip has hardly any above the second, their coherence decides instead."""
+LEAST_THRESHOLD = 0.05
+"""No common detector keeps points below this confidence and leaves others out. It is OpenPose's default."""
 FIXED_SHARE = 0.1
 """A fixed keypoint strays less than this share of the distance that the most mobile ones do."""
 COHERENT_SHARE = 0.25
@@ -100,6 +102,8 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
         least_confidence, floor = 0.3 * _usual(sample.confidence, surest), LEAST_CONFIDENCE
         if surest < FAINT_CONFIDENCE:
             floor, faint_subject = _faint_floor(clip)
+        elif _is_thresholded(sample):
+            least_confidence = floor = 0.0
         least_confidence = max(least_confidence, floor)
     scales = Scales(1.0, top, least_confidence, n_best=False)
     good = scales.believed(sample[sample.score >= 0.6 * top]).points
@@ -111,6 +115,15 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
     sure_score = max(_usual(sample.score, top), 1e-6)
     networks = len(np.unique(sample.network))
     return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject, _fixed(good))
+
+
+def _is_thresholded(sample: Candidates) -> bool:
+    """Whether the detector itself leaves out the points that it does not find, as SLEAP and OpenPose do.
+
+    Its faint points are then weak sightings. Those of a detector that always gives every point are hidden ones.
+    """
+    known = np.isfinite(sample.points[..., 0])
+    return bool(not known.all() and sample.confidence[known].min() >= LEAST_THRESHOLD)
 
 
 def _fixed(points: Floats) -> list[int]:

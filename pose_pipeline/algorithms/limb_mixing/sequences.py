@@ -13,6 +13,9 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW, FlowFields
 from pose_pipeline.core.skeleton import Skeleton
 
+SEEN_PARENT = 0.7
+"""A limb hangs from its parent only if that is seen in this share of its frames."""
+
 
 @dataclass(frozen=True)
 class MixedLimbs:
@@ -44,6 +47,9 @@ def mix_limbs(
         rows, parent = _offered(candidates, place, child), skeleton.parents[child]
         t, end = place[rows], candidates.points[rows, child]
         node = pose_cost[rows] - weights.confidence * np.log(np.maximum(candidates.confidence[rows, child], 1e-3))
+        # A limb whose start comes and goes would jump with it, so it is followed as a point.
+        if parent >= 0 and np.isfinite(pose[t, parent, 0]).sum() < SEEN_PARENT * len(t):
+            parent = -1
         if parent < 0:
             joints, fractions = end[:, None], np.ones((1, 1), np.float32)
         else:

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from numba import njit
 
-from pose_pipeline.algorithms.body.plausibility import implausibility
+from pose_pipeline.algorithms.body.plausibility import Bones, implausibility
 from pose_pipeline.algorithms.flow.sampling import has_flow, motion_at
 from pose_pipeline.algorithms.numerics.geometry import known_quantile, lengths
 from pose_pipeline.algorithms.numerics.series import dots, interpolated, neighbours, running_mean, running_sum
@@ -56,10 +56,18 @@ class Track:
         return np.nan_to_num(interpolated(self.points, self.believed))
 
     @cached_property
+    def seen(self) -> Floats:
+        """The believed points alone."""
+        return np.where(self.believed[..., None], self.points, np.float32(np.nan))
+
+    @cached_property
+    def bones(self) -> Bones:
+        return Bones.of(self.seen, self.size_px)
+
+    @cached_property
     def jitter_px(self) -> Floats:
         """(K,) the deviation of the noise along one axis, from the median bend of three points in a row."""
-        seen = np.where(self.believed[..., None], self.points, np.float32(np.nan))
-        bend = lengths(np.diff(seen, 2, axis=0)) if len(seen) > 2 else np.full(self.believed.shape, np.nan)
+        bend = lengths(np.diff(self.seen, 2, axis=0)) if len(self.seen) > 2 else np.full(self.believed.shape, np.nan)
         # A detector that gives whole cells repeats most points exactly, and only its larger bends show the noise.
         usual = np.fmax(known_quantile(bend, 0.5), known_quantile(bend, 0.9) / 5)
         return np.fmax(usual / np.sqrt(12 * np.log(2)), LEAST_JITTER * self.size_px).astype(np.float32)
@@ -75,7 +83,6 @@ class Track:
         before, after = neighbours(self.believed)
         frame, relative = np.arange(len(self.points))[:, None], self.relative_confidence
         gaps = np.log1p(frame - before), np.log1p(after - frame)
-        seen = np.where(self.believed[..., None], self.points, np.float32(np.nan))
         return [
             self.known,
             self.believed,
@@ -87,7 +94,8 @@ class Track:
             running_mean(self.believed * 1.0, FAR_FRAMES, FAR_FRAMES),
             np.minimum(*gaps),
             np.maximum(*gaps),
-            implausibility(seen, self.size_px),
+            implausibility(self.seen, self.size_px),
+            *self.bones.strain(self.points),
             np.log(self.jitter_px / self.size_px / LEAST_JITTER) / 2,
             has_flow(self.flow, self.start + frame - (frame == frame[-1])),
         ]
@@ -162,7 +170,9 @@ def _measures(track: Track, path: Floats, trust: Floats, drifts: Floats) -> Iter
     moved = lengths(offset)
     yield from (in_jitters(moved), in_sizes(moved), _shifted(in_jitters(moved), 1), in_jitters(lengths(moves)))
     yield running_mean(in_sizes(moved), FAR_FRAMES, FAR_FRAMES)
-    yield implausibility(np.where(track.ever_believed, path, np.float32(np.nan)), track.size_px)
+    body = np.where(track.ever_believed, path, np.float32(np.nan))
+    yield implausibility(body, track.size_px)
+    yield from track.bones.strain(body)
 
 
 def _steps(points: Floats) -> Floats:

@@ -37,8 +37,8 @@ OUT_OF_PLACE = 0.4
 """A point is out of place if it is this share of the body's length farther from its place than is usual."""
 LEAST_POINTS = 4
 """This many points with steady places say which way a body faces while one of its ends is hidden."""
-UNSURE = 0.9
-"""A pose whose total confidence is below this share of the usual costs nothing to turn round."""
+UNSURE, SURER = 0.9, 1.2
+"""By its total confidence as a share of the usual, a pose costs nothing to turn round, or costs extra."""
 LEAST_SWITCH_COST = 1.0
 """A flip that starts or ends while the ends are unseen or collapsed costs only these log-odds."""
 KEPT = 0.2
@@ -63,6 +63,7 @@ def unflipped(
     sure = np.where(np.isfinite(body), confidence, 0).sum(axis=1)
     sure = np.minimum(sure / max(np.median(sure[whole]), 1e-6), 2)
     overruling = parameters.flip_cost * frame_s(time_s) * (np.where(whole, sure, 1) - UNSURE)
+    overruling += parameters.surer_cost * np.maximum(sure - SURER, 0)
     overruling += parameters.travel_cost * _travel(axis[:, 0], middle[:, 0], names, time_s)
     # The cost is never negative, so that neither travel nor confidence turns a body round without a jump.
     held = np.outer(np.maximum(overruling, 0) + FORBIDDEN * pinned[:, ends].any(axis=1), [0, 1])

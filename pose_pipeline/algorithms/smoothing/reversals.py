@@ -40,6 +40,8 @@ class SwapParameters:
     """The log-odds against a flip starting or ending at a step. More asks for a plainer jump."""
     flip_cost: float = 10.0
     """The log-odds a second against turning a body round, for each unit of its confidence relative to the usual."""
+    surer_cost: float = 3.0
+    """The further log-odds in a frame whose pose is much surer than usual, for each such unit beyond that."""
     travel_cost: float = 4.0
     """The log-odds against turning a body round, for each body size that it travels head first."""
 

@@ -29,8 +29,8 @@ FEWEST_TO_JUDGE = 4
 """With fewer points than this, nothing tells a keypoint's noise from its movement, so they stay as they are."""
 MOST_FILL_DOUBT = 0.5
 """A gap's point is left missing if it is likelier than this to be over a tenth of the size from the truth."""
-LEAST_SEEN_AROUND, BRIEF_GAP_FRAMES = 0.5, 8
-"""A gap that is not brief is filled only if the keypoint is seen for this share of its length just around it."""
+LEAST_SEEN_AROUND, BRIEF_GAP_FRAMES = 0.25, 8
+"""A gap that is not brief is filled only if the keypoint is seen for this share of its length on each side."""
 
 
 @dataclass(frozen=True)
@@ -137,8 +137,8 @@ def smooth(
 
 def renamed(track: Track, pinned: Bools, skeleton: Skeleton, time_s: Floats) -> tuple[Track, Ints, Floats]:
     """The track with its swaps and flips undone, each point's former keypoint or -1, and each frame's doubt of that."""
-    seen, own = _only(track.points, track.believed), np.arange(len(skeleton))
-    right = relabelled(seen, track.confidence, pinned, skeleton, time_s, track.size_px)
+    own = np.arange(len(skeleton))
+    right = relabelled(track.seen, track.confidence, pinned, skeleton, time_s, track.size_px)
     # A point that is not believed is kept only in a frame whose names were right.
     faint = ~track.believed & (right.source == own).all(axis=1, keepdims=True)
     points = np.where(faint[..., None], track.points, right.points)
@@ -154,7 +154,8 @@ def _fillable(believed: Bools, time_s: Floats, max_gap_s: float) -> Bools:
     before, after = neighbours(believed)
     length, seen = after - before - 1, np.cumsum(np.vstack([np.zeros_like(believed[:1]), believed]), axis=0)
     first, last = np.clip(before + 1 - length, 0, len(believed)), np.clip(after + length, 0, len(believed))
-    around = np.take_along_axis(seen, last, axis=0) - np.take_along_axis(seen, first, axis=0)
+    at_first, at_gap, at_last = (np.take_along_axis(seen, each, axis=0) for each in (first, before + 1, last))
+    around = np.minimum(at_gap - at_first, at_last - at_gap)
     return bridged(believed, time_s, max_gap_s) & (
         (around >= LEAST_SEEN_AROUND * length) | (length <= BRIEF_GAP_FRAMES)
     )

@@ -114,3 +114,13 @@ def test_an_empty_clip_and_a_single_frame(poses):
         single_image_pose(candidates),
     ):
         assert np.array_equal(mixed.points, candidates.points)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_limb_whose_parent_is_rarely_seen_is_chosen_as_if_it_had_none(seed):
+    rng, frame = np.random.default_rng(seed), np.repeat(np.arange(60), 3)
+    points = rng.uniform(0, 40, (180, 2, 2))
+    points[frame % 10 > 0, 0] = np.nan
+    candidates = Candidates.of(points, frame=frame, score=rng.uniform(0.3, 1, 180))
+    hung, free = (mix_limbs(candidates, Skeleton(("obstacle", "paw"), edges), SCALE) for edges in (((0, 1),), ()))
+    assert hung.choice[:, 1].tolist() == free.choice[:, 1].tolist()
