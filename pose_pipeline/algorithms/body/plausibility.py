@@ -43,8 +43,8 @@ class Bones:
         """Two (T, K) arrays: how unusual the length of each point's less, and of its more, strained bone is."""
         stretch = (lengths(points[:, self.other] - points[:, None]) - self.length_px) / self.spread_px
         # A bone that turns towards the camera looks shorter, but none looks longer.
-        one, other = np.log1p(np.maximum(stretch, -stretch / 2)).swapaxes(0, 1)
-        return [np.nan_to_num(np.fmin(one, other)), np.nan_to_num(np.fmax(one, other))]
+        one, other = np.nan_to_num(np.log1p(np.maximum(stretch, -stretch / 2))).swapaxes(0, 1)
+        return [np.minimum(one, other), np.maximum(one, other)]
 
 
 def strays(points: Floats, guessed: Bools, detected: Bools, size_px: float) -> Bools:
