@@ -110,7 +110,7 @@ class Candidates(ArrayTable):
             frame=per_pose(frame, np.int64),
             points=positions,
             confidence=belief,
-            score=per_pose(belief.mean(axis=1) if score is None else score, np.float32),
+            score=per_pose(belief.sum(axis=1) / max(belief.shape[1], 1) if score is None else score, np.float32),
             identity=per_pose(identity, np.int32),
             pinned=seen & np.asarray(pinned, bool),
             source=per_pose(source, np.int8),

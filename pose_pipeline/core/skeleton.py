@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+LONE_KEYPOINT = "centre"
+"""The name of a subject's only keypoint, where its table gives it none."""
+
 
 @dataclass(frozen=True)
 class Skeleton:

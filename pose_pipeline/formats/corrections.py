@@ -4,12 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pose_pipeline.algorithms.identity.naming import Correction
+from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.spreadsheet.sheet import read_sheet
+
+_COLUMNS = ("frame", "x", "y", "track")
 
 
 def read_corrections(file: Path, size: tuple[int, int] | None) -> Iterator[Correction]:
     """`size` is the picture's width and height, where it is known."""
-    sheet = read_sheet(file, required=("frame", "x", "y", "track"))
+    sheet = read_sheet(file, _COLUMNS)
+    for index, name in enumerate(sheet.header.names):
+        if name not in _COLUMNS and (name or any(sheet.text(index))):
+            title = repr(sheet.header.rows[-1][index]) if name else index + 1
+            raise UserError(
+                f"{file}: column {title} is not understood. A correction only says who is who, "
+                f"with the columns {', '.join(_COLUMNS)}"
+            )
     code_of: dict[str, int] = {}
     tracks, names = sheet.codes("track", code_of, required=True), list(code_of)
     columns = sheet.integers("frame"), sheet.numbers("x", required=True), sheet.numbers("y", required=True), tracks

@@ -1,6 +1,6 @@
 """A clip's final poses, in the form that every export takes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +54,8 @@ class ClipPoses:
     skeleton: Skeleton
     track_names: tuple[str, ...]
     read_tracks: Callable[[tuple[str, ...]], Iterator[PoseWindow]]
+    metadata_of: Callable[[str], Mapping[str, str]] = lambda track: {}
+    """What the study's metadata says of a track, by column."""
 
     def windows(self) -> Iterator[PoseWindow]:
         """The poses of its tracks through every frame, a window at a time."""

@@ -12,6 +12,7 @@ from pynwb import NWBHDF5IO, H5DataIO, NWBFile
 from pynwb.file import Subject
 
 from pose_pipeline.formats.export.clip import SOFTWARE, ClipPoses
+from pose_pipeline.formats.export.subject import subject_fields
 
 # A PoseEstimation uses these names for its own parts.
 _RESERVED = {"description", "dimensions", "labeled_videos", "original_videos", "scorer", "source_software", "Skeleton"}
@@ -35,12 +36,13 @@ def write_nwb(path: Path, clip: ClipPoses) -> None:
 
 def _write_without_samples(path: Path, clip: ClipPoses, names: list[str]) -> None:
     (track,), frame_count = clip.track_names, len(clip.time_s)
+    cells = clip.metadata_of(track)
     recorded = Path(clip.video[0]) if clip.video else None
     file = NWBFile(
         session_description=f"{clip.description} The start time is when the recording's file was last changed.",
         identifier=f"{clip.name}: {track}",
         session_start_time=datetime.fromtimestamp(recorded.stat().st_mtime if recorded else 0, UTC),
-        subject=Subject(subject_id=track),
+        subject=Subject(subject_id=track, **subject_fields(cells)),
     )
     series: list[PoseEstimationSeries] = []
     for name, keypoint in zip(names, clip.skeleton.keypoints, strict=True):

@@ -19,6 +19,7 @@ from pose_pipeline.formats.labels.media_paths import locate, require
 from pose_pipeline.formats.poses.reading import reporting_errors
 from pose_pipeline.formats.poses.sleap import read_project
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+from pose_pipeline.formats.video.ffmpeg import seeking
 from pose_pipeline.formats.video.frame import check_frame_size, to_8_bits, white_level
 from pose_pipeline.formats.video.images import decode_image, read_image
 
@@ -61,7 +62,8 @@ def _source(path: Path, video: dict[str, Any], store: FrameStore, is_only_video:
     beside = [other for other in path.parent.iterdir() if other.suffix.lower() in VIDEO_SUFFIXES]
     renamed = beside[0] if is_only_video and len(beside) == 1 else None
     found = locate(path, video["filename"]) or renamed or require(path, video["filename"])
-    return str(found), lambda frame: (f"{found.name} frame {frame}", store.loader(found, frame))
+    place_of = int if found.is_dir() or found.suffix.lower() == ".seq" else seeking(found)  # As SLEAP showed them.
+    return str(found), lambda frame: (f"{found.name} frame {frame}", store.loader(found, place_of(frame)))
 
 
 def _embedded_source(path: Path, dataset: str) -> _FrameSource:

@@ -1,6 +1,7 @@
 """COCO keypoints JSON: annotations, and results as COCO's tools and AlphaPose write them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,13 @@ from pose_pipeline.core import limits
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.formats.poses.frame_numbers import frames_in_names
 from pose_pipeline.formats.poses.human_skeletons import coco_skeleton
 from pose_pipeline.formats.poses.pose_file import (
     PoseFile,
     check_counts,
     check_names,
     checked_candidates,
-    frames_in_names,
     is_placeholder,
 )
 from pose_pipeline.formats.poses.sample import Sample
@@ -47,12 +48,14 @@ def read_results(path: Path) -> PoseFile:
     records = read_json(path)
     values = triples(path, [record["keypoints"] for record in records])
     images, image = np.unique([str(record["image_id"]) for record in records], return_inverse=True)
-    frame = frames_in_names(path, images.tolist())[image]
+    numbers = frames_in_names(path, images.tolist())
+    frame = numbers[image]
     # AlphaPose's `idx` is an identity only if it tracked; if not, it is the same for everyone.
     people = [str(int(np.ravel(record["idx"])[0])) if record.get("idx") is not None else None for record in records]
     if len(set(zip(frame.tolist(), people, strict=True))) < len(records) or set(people) == {"0"}:
         people = [None] * len(records)
-    return _pose_file(path, coco_skeleton(values.shape[1]), records, values, frame, people)
+    poses = _pose_file(path, coco_skeleton(values.shape[1]), records, values, frame, people)
+    return replace(poses, images=dict(zip(numbers.tolist(), images.tolist(), strict=True)))
 
 
 def read_video_annotations(path: Path) -> PoseFile:

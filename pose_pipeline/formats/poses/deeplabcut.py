@@ -14,7 +14,8 @@ from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.poses import pandas_hdf5
 from pose_pipeline.formats.poses.deeplabcut_table import IMAGE_NAME, is_coords_row, open_table
-from pose_pipeline.formats.poses.pose_file import PoseFile, checked_candidates, frames_in_names
+from pose_pipeline.formats.poses.frame_numbers import frames_in_names
+from pose_pipeline.formats.poses.pose_file import PoseFile, checked_candidates
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.suffixes import natural_order
@@ -59,7 +60,7 @@ def _is_scorer_row(names: list[str]) -> bool:
 
 
 def read_predictions(path: Path) -> PoseFile:
-    return _read(path, _frames_in_order_of_name)
+    return _read(path, partial(_frames_of_images, path))
 
 
 def read_labelled_frames(path: Path) -> PoseFile:
@@ -67,8 +68,10 @@ def read_labelled_frames(path: Path) -> PoseFile:
     return replace(_read(path, partial(frames_in_names, path)), frame_count=None)
 
 
-def _frames_in_order_of_name(images: Sequence[str]) -> Ints:
-    """Numbers the images as a folder of images numbers its frames."""
+def _frames_of_images(path: Path, images: Sequence[str]) -> Ints:
+    """Stills in `labeled-data` are named by their frame of a video. Others are numbered as a folder of images is."""
+    if all(image.startswith("labeled-data") for image in images):
+        return frames_in_names(path, images)
     return np.argsort(sorted(range(len(images)), key=lambda row: natural_order(images[row])))
 
 
@@ -80,11 +83,12 @@ def _read(path: Path, frames_of: Callable[[Sequence[str]], Ints]) -> PoseFile:
     source = [Source.EXTRA_PEAK if peak else Source.DETECTOR for _, peak in table.subjects]
     series, landmarks = PoseSeries(path, len(table.skeleton)), PoseSeries(path, len(table.landmark_names))
     frames: list[Ints] = []
-    image_frames = None
+    image_frames, images = None, {}
     for frame, values in table.blocks():
         if isinstance(frame, list):
             if image_frames is None:  # An image's frame depends on the names of all the others.
-                image_frames = frames_of([str(name) for names, _ in table.blocks() for name in names])
+                image_frames = frames_of(named := [str(name) for names, _ in table.blocks() for name in names])
+                images = dict(zip(image_frames.tolist(), named, strict=True))
             frame, image_frames = np.split(image_frames, [len(frame)])
         frames.append(frame)
         poses = table.poses(values).reshape(-1, len(table.skeleton), 3)
@@ -97,4 +101,6 @@ def _read(path: Path, frames_of: Callable[[Sequence[str]], Ints]) -> PoseFile:
     if (counts > 1).any():
         raise UserError(f"{path}: frame {numbers[counts.argmax()]} has {counts.max()} rows")
     unique = PoseFile(Skeleton(table.landmark_names), landmarks) if table.landmark_names else None
-    return PoseFile(table.skeleton, series, track_names, int(numbers.max(initial=-1)) + 1, landmarks=unique)
+    return PoseFile(
+        table.skeleton, series, track_names, int(numbers.max(initial=-1)) + 1, landmarks=unique, images=images
+    )

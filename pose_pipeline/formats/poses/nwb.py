@@ -49,6 +49,10 @@ def has_poses(sample: Sample) -> bool:
         return bool(_estimates(file))
 
 
+def stored_video(file: Any) -> str | None:
+    return next((name for estimate in _estimates(file) for name in _texts(estimate, "original_videos")), None)
+
+
 def read_nwb(path: Path) -> PoseFile:
     with hdf5.opened(path) as file:
         estimates = _estimates(file)

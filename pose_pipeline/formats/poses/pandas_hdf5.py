@@ -1,6 +1,5 @@
 """A data frame that pandas saved as HDF5, read without pandas, which would unpickle parts of the file."""
 
-import pickletools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,11 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.formats import hdf5
+from pose_pipeline.formats.pickled import OBJECT, plain_values
 
 Label = tuple[str, ...]
 _VALUES_PER_BLOCK = 2**18
+_HOLDS_OBJECTS = "its column names hold Python objects, which are never loaded; save it as CSV"
 
 
 def find_frame(file: Any) -> Any:
@@ -83,37 +84,17 @@ def _fixed_layout(group: Any) -> tuple[list[list[Label]], Any]:
 
 
 def _pickled_names(pickled: bytes) -> Any:
-    """The nested names that pandas keeps as pickles. This reads the opcodes as data, and unpickles nothing."""
-    stack: list[Any] = []
-    marks: list[int] = []
-    memo: dict[Any, Any] = {}
-    for opcode, argument, _ in pickletools.genops(bytes(pickled)):
-        match opcode.name:
-            case "UNICODE" | "STRING" | "INT" | "LONG":
-                stack.append(argument)
-            case "NONE":
-                stack.append(None)
-            case "MARK":
-                marks.append(len(stack))
-            case "LIST" | "TUPLE":
-                start = marks.pop()
-                stack[start:] = [stack[start:]]
-            case "APPEND":
-                stack[-2].append(stack.pop())
-            case "PUT":
-                memo[argument] = stack[-1]
-            case "GET":
-                stack.append(memo[argument])
-            case "STOP":
-                break
-            case _:
-                raise ValueError("its column names hold Python objects, which are never loaded; save it as CSV")
-    return stack.pop()
+    """The nested names that pandas keeps as pickles. Nothing is unpickled."""
+    if (names := plain_values(bytes(pickled))) is OBJECT:
+        raise ValueError(_HOLDS_OBJECTS)
+    return names
 
 
 def _labels(stored: list[Any]) -> list[Label]:
     labels = [label if isinstance(label, list) else [label] for label in stored]
-    if any(isinstance(name, list) for label in labels for name in label):
+    if any(name is OBJECT for label in labels for name in label):
+        raise ValueError(_HOLDS_OBJECTS)
+    if any(isinstance(name, list | dict) for label in labels for name in label):
         raise ValueError("its column names are nested too deep")
     return [tuple(map(str, label)) for label in labels]
 

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats, Ints
-from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
-from pose_pipeline.formats.poses.pose_file import MAX_CONFIDENCE, PoseFile, check_counts, checked_candidates
+from pose_pipeline.formats.poses.columns import LONG_SYNONYMS
+from pose_pipeline.formats.poses.human_skeletons import numbered_landmarks
+from pose_pipeline.formats.poses.pose_file import PoseFile, check_counts, check_one_video, checked_candidates
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spool import Columns, Spool
@@ -25,19 +26,18 @@ _MEASURED = ("x", "y", "confidence")
 
 def is_plain_csv(sample: Sample) -> bool:
     """A header that lacks one of `frame`, `x` and `y` counts too, so that reading it names the missing column."""
-    return bool(sample.header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3))
+    return bool(sample.header(lambda names: "keypoint" in names and len(set(COLUMNS) & set(names)) >= 3, LONG_SYNONYMS))
 
 
 def read_plain_csv(path: Path) -> PoseFile:
     from pose_pipeline.formats.spreadsheet.blocks import read_blocks
 
-    header, spool = read_header(path, COLUMNS), Spool()
+    header, spool = read_header(path, COLUMNS, LONG_SYNONYMS), Spool()
     names: dict[str, dict[str, int]] = defaultdict(dict)
     for sheet in read_blocks(header, header.index_of["frame"], _MEASURED):
         spool.add(_checked_rows(sheet, spool.row_count, names))
         check_counts(path, 0, len(names["keypoint"]))
-    if not spool.row_count:
-        raise UserError(f"{path}: there are no rows under the header")
+    check_one_video(path, len(names["video_path"]))
     keypoints = tuple(names["keypoint"])
     series, misspelt = PoseSeries(path, len(keypoints)), _alike_but_for_case(keypoints)
     first_rows = np.full(len(keypoints), spool.row_count)
@@ -45,6 +45,8 @@ def read_plain_csv(path: Path) -> PoseFile:
         rows = spool.joined(start, stop)
         if not rows:
             continue
+        if "node" in map(str.lower, header.rows[-1]):  # sleap-io writes untracked poses one after another.
+            rows = {**rows, "instance": _repeats(rows)}
         pose, first = _group(rows["frame"], rows["track"], rows["instance"])
         check_counts(path, len(first), len(keypoints))
         shape, slot = (len(first), len(keypoints)), pose * len(keypoints) + rows["keypoint"]
@@ -63,7 +65,12 @@ def read_plain_csv(path: Path) -> PoseFile:
         line, _ = row_at(header, first_rows[later])
         raise header.error(line, f"{keypoints[later]!r} is spelled {keypoints[earlier]!r} above")
     skeleton = Skeleton(keypoints, sides="image" if list(names["sides"]) == ["image"] else "subject")
-    return PoseFile(skeleton, series, tuple(names["track"]))
+    return PoseFile(
+        numbered_landmarks(keypoints, "z" in header.names) or skeleton,
+        series,
+        tuple(names["track"]),
+        last_row=spool.last_frame,
+    )
 
 
 def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]]) -> Columns:
@@ -78,11 +85,11 @@ def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]
     for wrong, complaint in (
         (frame < 0, "the frame is negative; frames count from 0"),
         (np.isnan(x) != np.isnan(y), "only one of x and y is given"),
-        ((confidence < 0) | (confidence > MAX_CONFIDENCE), "confidence must be from 0 to 1"),
     ):
         if wrong.any():
             raise sheet.error(wrong.argmax(), complaint)
-    optional_codes("sides")  # This only collects its values in `names`.
+    for column in ("sides", "video_path"):
+        optional_codes(column)  # This only collects its values in `names`.
     return {
         "frame": frame,
         "row": np.arange(rows_above, rows_above + len(sheet), dtype=np.int32),
@@ -93,6 +100,14 @@ def _checked_rows(sheet: Sheet, rows_above: int, names: dict[str, dict[str, int]
         "y": y.astype(np.float32),
         "confidence": confidence.astype(np.float32),
     }
+
+
+def _repeats(rows: Columns) -> Ints:
+    """How many earlier rows give the same keypoint in the same frame, among those without a track."""
+    group, _ = _group(rows["frame"], rows["track"], rows["keypoint"])
+    order, repeats = np.lexsort((rows["row"], group)), np.zeros(len(group), np.int32)
+    repeats[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return repeats * (rows["track"] < 0)
 
 
 def _group(*keys: Ints) -> tuple[Ints, Ints]:

@@ -1,11 +1,9 @@
 """What every pose format is read into."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -42,6 +40,10 @@ class PoseFile:
     """(frame_count,) seconds from the first frame, where the file has a clock."""
     landmarks: "PoseFile | None" = None
     """Points that belong to no subject, such as an arena's corners, as the keypoints of one pose a frame."""
+    last_row: int = -1
+    """The last frame that has a row, even an empty one, in a table whose maker may count frames from 1."""
+    images: Mapping[int, str] = field(default_factory=dict)
+    """The name of each frame's image, in a file that names images."""
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -71,20 +73,19 @@ def checked_candidates(
     if len(frame) and frame.min() < 0:
         raise UserError(f"{file}: frame {frame.min()} is negative; frames count from 0")
     limits.check_limit(file, "frames", int(frame.max(initial=0)), limits.POSE_FILE_POINTS)
-    return Candidates.of(points, frame=frame, confidence=np.where(np.isnan(confidence), 1, confidence), **columns)
+    stated = np.broadcast_to(np.where(np.isnan(confidence), 1, confidence), points.shape[:2])
+    if stated.min(initial=0) >= 0 and stated.max(initial=0) <= MAX_CONFIDENCE:
+        return Candidates.of(points, frame=frame, confidence=stated, **columns)
+    # Scores on another scale are kept as they are, until `on_unit_scale` has seen the whole file.
+    identity = np.broadcast_to(columns.pop("identity", -1), len(points)).astype(np.int32)
+    found = Candidates.of(points, frame=frame, identity=np.arange(len(points)), **columns)
+    kept = np.where(found.confidence > 0, stated[found.identity], 0).astype(np.float32)
+    return replace(found, confidence=kept, identity=identity[found.identity])
 
 
-def frames_in_names(source: object, images: Sequence[str]) -> Ints:
-    """The frame of each image, which is the last number in its name, as in `img0123.png`."""
-    named: dict[int, str] = {}
-    for image in images:
-        numbers = re.findall("[0-9]+", PureWindowsPath(image).stem)
-        if not numbers:
-            raise UserError(f"{source}: the name {image!r} has no frame number")
-        if int(numbers[-1]) in named:
-            raise UserError(f"{source}: {named[int(numbers[-1])]!r} and {image!r} name one frame of one video")
-        named[int(numbers[-1])] = image
-    return np.array(list(named), np.int64)
+def check_one_video(file: object, videos: int) -> None:
+    if videos > 1:
+        raise UserError(f"{file}: it holds poses of {videos} videos; export a file for each video")
 
 
 def is_placeholder(points: Floats) -> Bools:

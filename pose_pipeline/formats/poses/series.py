@@ -1,6 +1,6 @@
 """A recording's candidates, of any length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,7 @@ class PoseSeries:
 
     def __init__(self, source: object, keypoint_count: int, blocks: Iterable[Candidates] = ()) -> None:
         self._source, self._keypoint_count, self._spool = source, keypoint_count, Spool()
+        self.confidence_range = 0.0, 0.0
         for block in blocks:
             self.add(block)
 
@@ -25,6 +26,13 @@ class PoseSeries:
         points = (len(self) + len(block)) * self._keypoint_count
         limits.check_limit(self._source, "points", points, limits.POSE_FILE_POINTS)
         self._spool.add(vars(self._within_frame_limit(block)))
+        low, high = self.confidence_range
+        self.confidence_range = float(block.confidence.min(initial=low)), float(block.confidence.max(initial=high))
+
+    def mapped(self, change: Callable[[Candidates], Candidates], keypoint_count: int | None = None) -> "PoseSeries":
+        """A new series of what `change` makes of each window."""
+        count = self._keypoint_count if keypoint_count is None else keypoint_count
+        return PoseSeries(self._source, count, map(change, self.windows()))
 
     def __len__(self) -> int:
         return self._spool.row_count

@@ -32,6 +32,12 @@ def is_slp(sample: Sample) -> bool:
     return {"metadata", "frames", "instances"} <= sample.hdf5_names
 
 
+def stored_video(file: Any) -> str | None:
+    """The path of the project's video, if it has just one. Of an image that is embedded, that is the project's own."""
+    videos = [json.loads(video)["backend"] for video in hdf5.texts(file["videos_json"])]
+    return videos[0].get("filename") if len(videos) == 1 and not videos[0].get("dataset") else None
+
+
 def read_slp(path: Path) -> PoseFile:
     with hdf5.opened(path) as file:
         project = read_project(path, file)

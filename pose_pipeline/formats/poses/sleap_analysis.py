@@ -1,4 +1,4 @@
-"""SLEAP's analysis exports, H5 and CSV. In both, a point without a score was placed by a person."""
+"""SLEAP's analysis H5. A point without a score was placed by a person."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,6 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.formats import hdf5
 from pose_pipeline.formats.poses.pose_file import (
-    MAX_CONFIDENCE,
     POINTS_PER_BLOCK,
     PoseFile,
     check_counts,
@@ -23,8 +22,6 @@ from pose_pipeline.formats.poses.pose_file import (
 from pose_pipeline.formats.poses.sample import Sample
 from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.poses.sleap import distinct_names
-from pose_pipeline.formats.spreadsheet.cells import column_name
-from pose_pipeline.formats.spreadsheet.header import read_header
 
 _AXES = ("frame", "track", "node", "xy")
 _MATLAB_AXES = ("track", "xy", "node", "frame")
@@ -33,6 +30,10 @@ _MAX_POINTS_PER_READ = 2**20
 
 def is_analysis_h5(sample: Sample) -> bool:
     return {"tracks", "node_names"} <= sample.hdf5_names
+
+
+def stored_video(file: Any) -> str | None:
+    return hdf5.text(file["video_path"][()]) if "video_path" in file and not file["video_path"].shape else None
 
 
 def read_analysis_h5(path: Path) -> PoseFile:
@@ -76,30 +77,3 @@ def _read_frames(dataset: Any, axes: Sequence[str], frames: slice) -> Floats:
     """Some `frames` of a dataset that has these `axes`, with those in the order of `_AXES`."""
     stored = hdf5.read(dataset, tuple(frames if axis == "frame" else slice(None) for axis in axes), np.float32)
     return np.transpose(stored, [axes.index(axis) for axis in _AXES if axis in axes])
-
-
-def is_analysis_csv(sample: Sample) -> bool:
-    return bool(sample.header(lambda names: "frame_idx" in names and any(name.endswith(".x") for name in names)))
-
-
-def read_analysis_csv(path: Path) -> PoseFile:
-    from pose_pipeline.formats.spreadsheet.blocks import read_blocks
-
-    header = read_header(path, ["frame_idx"])
-    keypoints = check_names(path, [title[:-2] for title in header.rows[-1] if title.lower().endswith(".x")])
-    check_counts(path, 0, len(keypoints))
-    for keypoint in keypoints:
-        if column_name(f"{keypoint}.y") not in header.index_of:
-            raise UserError(f"{path}: no column is headed {keypoint}.y")
-    wanted = [column_name(f"{keypoint}.{ending}") for keypoint in keypoints for ending in ("x", "y", "score")]
-    given = [name for name in wanted if name in header.index_of]
-    series, track_names = PoseSeries(path, len(keypoints)), dict[str, int]()
-    for sheet in read_blocks(header, header.index_of["frame_idx"], set(given), short_rows_allowed=False):
-        values = np.ones((len(sheet), len(keypoints), 3), np.float32)
-        values.reshape(-1, len(wanted))[:, np.isin(wanted, given)] = sheet.matrix(given)
-        track, scores = sheet.codes("track", track_names) if "track" in sheet else -1, values[..., 2]
-        if (too_high := np.any(scores > MAX_CONFIDENCE, axis=1)).any():
-            raise sheet.error(too_high.argmax(), "a point's score must be from 0 to about 1")
-        frame = sheet.integers("frame_idx")
-        series.add(checked_candidates(path, values[..., :2], frame, scores, identity=track, pinned=np.isnan(scores)))
-    return PoseFile(Skeleton(keypoints), series, tuple(track_names))

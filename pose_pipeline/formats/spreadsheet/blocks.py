@@ -4,6 +4,7 @@ Arrow reads regular rows, as programs write them, many times faster than `data_r
 regular, `data_rows` reads the rest, so it alone decides what an odd row means and words the errors.
 """
 
+import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -19,18 +20,19 @@ from pyarrow import csv as arrow_csv
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.formats.spreadsheet.header import Header, Row
 from pose_pipeline.formats.spreadsheet.sheet import Sheet, data_rows, file_decimal_marks, row_at, row_blocks
+from pose_pipeline.formats.text import is_gzipped, opened_bytes
 
 _BLOCK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**21
 
 
 def read_blocks(
-    header: Header, key: int, measured: Collection[str], short_rows_allowed: bool = True
+    header: Header, key: int | None, measured: Collection[str], short_rows_allowed: bool = True
 ) -> Iterator[Sheet]:
     """The rows as one or more sheets, in which the `measured` columns can be read only as `numbers` or a `matrix`.
 
-    `key` is a column that every row fills. People leave out a row's last cells, but in a program's output a short row
-    means that the file was cut.
+    `key` is a column that every row fills, if there is one. People leave out a row's last cells, but in a program's
+    output a short row means that the file was cut.
     """
     marks_in_file, rows_read = cache(partial(file_decimal_marks, header)), 0
     decimal = "." if header.delimiter == "," else marks_in_file() or "."
@@ -46,7 +48,7 @@ def read_blocks(
     yield from (Sheet(header, rows, marks_in_file) for rows in blocks)
 
 
-def _regular_batches(header: Header, key: int, measured: Collection[str], decimal: str) -> Iterator[Any]:
+def _regular_batches(header: Header, key: int | None, measured: Collection[str], decimal: str) -> Iterator[Any]:
     """Raises `ArrowInvalid` at a batch that Arrow cannot read, or might not read as `data_rows` does."""
     types = {str(at): pa.float64() if name in measured else pa.string() for at, name in enumerate(header.names)}
     parsing = arrow_csv.ParseOptions(delimiter=header.delimiter)
@@ -60,7 +62,7 @@ def _regular_batches(header: Header, key: int, measured: Collection[str], decima
             texts = (batch[at].buffers()[2].to_pybytes() for at, kind in types.items() if kind == pa.string())
             if any(mark in text for text in texts for mark in (b'"', b"\n", b"\r")):
                 raise pa.ArrowInvalid("a quotation mark may be out of place")
-            if not pc.min(pc.binary_length(pc.utf8_trim_whitespace(batch[key]))).as_py():
+            if key is not None and not pc.min(pc.binary_length(pc.utf8_trim_whitespace(batch[key]))).as_py():
                 raise pa.ArrowInvalid("a row may be blank")
             yield batch
 
@@ -70,12 +72,15 @@ def _whole_lines(path: Path) -> Iterator[Any]:
 
     Arrow owns their memory, since a thread of Arrow's that releases Python's bytes during exit aborts the process.
     """
-    with path.open("rb") as file, pa.OSFile(str(path)) as source:
-        while (start := source.tell()) < source.size():
-            file.seek(start + _BLOCK_BYTES)
+    with opened_bytes(path) as file, pa.input_stream(str(path), "gzip" if is_gzipped(path) else None) as source:
+        while True:
+            start = file.tell()
+            file.seek(_BLOCK_BYTES, os.SEEK_CUR)
             if len(file.readline(_MAX_LINE_BYTES)) == _MAX_LINE_BYTES:
                 raise pa.ArrowInvalid("lines do not end with a line feed")
-            yield source.read_buffer(min(file.tell(), source.size()) - start)
+            if not (lines := source.read_buffer(file.tell() - start)).size:
+                return
+            yield lines
 
 
 def _to_numpy(array: Any) -> Any:

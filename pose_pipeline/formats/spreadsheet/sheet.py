@@ -1,9 +1,9 @@
 """The rows under a header, as columns of text and numbers."""
 
 import csv
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice, tee
+from itertools import chain, islice, pairwise, tee, zip_longest
 from pathlib import Path
 from typing import SupportsInt
 
@@ -13,11 +13,12 @@ from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.threads import batched
 from pose_pipeline.formats.spreadsheet import numbers
-from pose_pipeline.formats.spreadsheet.cells import from_text
+from pose_pipeline.formats.spreadsheet.cells import NO_SYNONYMS, Synonyms, from_text
 from pose_pipeline.formats.spreadsheet.header import Header, Row, filled_rows, read_header
 from pose_pipeline.formats.text import opened_text
 
 _CELLS_PER_BLOCK = 2**16
+_DITTOS = ('"', "''", "“", "”", "„", "〃")
 
 
 class Sheet:
@@ -111,17 +112,41 @@ class Sheet:
         return self.header.error(line, f"{title} {value!r} {complaint}" if value else f"{title} is empty")
 
 
-def read_sheet(path: Path, required: Collection[str]) -> Sheet:
+def read_sheet(path: Path, required: Collection[str], synonyms: Synonyms = NO_SYNONYMS) -> Sheet:
     """All the rows under the first that has the `required` column names."""
-    header = read_header(path, required)
-    return Sheet(header, list(data_rows(header)), cache(partial(file_decimal_marks, header)))
+    header = read_header(path, required, synonyms)
+    return Sheet(header, list(with_dittos_filled(data_rows(header))), cache(partial(file_decimal_marks, header)))
+
+
+def with_dittos_filled(rows: Iterable[Row]) -> Iterator[Row]:
+    """A cell that is only a ditto mark means the cell above it."""
+    above: list[str] = []
+    for line, cells in rows:
+        above = [over if cell in _DITTOS and over else cell for cell, over in zip_longest(cells, above)]
+        yield line, above
+
+
+def _with_dittos_quoted(lines: Iterable[str], header: Header) -> Iterator[str]:
+    """A ditto mark that is typed bare would open a quotation, and swallow the rows below."""
+
+    def is_whole_row(line: str) -> bool:
+        cells = [cell.strip() for cell in line.split(header.delimiter)]
+        return len(cells) == len(header.names) and cells.count('"') == line.count('"')
+
+    is_quoted = False
+    for line, following in pairwise(chain(lines, [""])):
+        if '"' in line:
+            if not is_quoted and is_whole_row(line) and (is_whole_row(following) or not following.count('"') % 2):
+                line = line.replace('"', 4 * '"')
+            is_quoted ^= line.count('"') % 2 == 1
+        yield line
 
 
 def data_rows(header: Header, short_rows_allowed: bool = True) -> Iterator[Row]:
     """The rows under `header` that are not blank, each with as many cells as the header has."""
     width, previous = len(header.names), header.line_count
     with opened_text(header.path) as file:
-        lines, raw_lines = tee(islice(file, header.line_count, None))
+        lines, raw_lines = tee(_with_dittos_quoted(islice(file, header.line_count, None), header))
         try:
             for lines_read, cells in filled_rows(lines, header.delimiter):
                 line = header.line_count + lines_read

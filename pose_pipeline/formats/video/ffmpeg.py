@@ -1,7 +1,7 @@
 """Decoding through FFmpeg, which is made to report the damage that it would otherwise skip or conceal."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,8 @@ from pose_pipeline.formats.video.pixel_formats import Converter, plane_of
 _MAX_PIXELS = {"max_pixels": str((limits.FRAME_SIDE_PX + 64) ** 2)}  # Decoders pad a frame a little.
 # These conceal damage without flagging the frame, so they run in strict mode. Others would then refuse valid files.
 _CONCEALING_CODECS = ("mjpeg", "hevc", "prores", "ffv1", "png")
+_SEEK_MARGIN = 16
+"""OpenCV starts its search so many frames early."""
 
 
 def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
@@ -30,14 +32,21 @@ def ffmpeg_frames(path: Path, threads: int) -> Iterator[Frame]:
             clock, nominal_count = Clock(fps), round((container.duration or 0) / av.time_base * (fps or 0))
             # AVI stores frames in decoding order and has no display times; FFmpeg's guesses at them are shuffled.
             by_decoding_time = container.format.name == "avi"
-            time_base = stream.time_base
+            time_base, aspect = stream.time_base, float(stream.sample_aspect_ratio or 1)
             converter = None
             for decoded in _decoded(path, container, stream, threads):
                 converter = converter or Converter(decoded, partial(_white_level, path))
                 stamp = decoded.dts if by_decoding_time else decoded.pts
                 time_s = clock.tick(None if stamp is None or not time_base else float(stamp * time_base))
                 pixels = partial(converter.pixels, decoded)
-                yield Frame(time_s, *converter.upright_size(decoded), fps, pixels, nominal_count)
+                yield Frame(
+                    time_s,
+                    *converter.upright_size(decoded),
+                    fps,
+                    pixels,
+                    nominal_count,
+                    converter.upright_aspect(aspect),
+                )
                 count += 1
     except (av.FFmpegError, Damage) as error:
         cause = error.strerror if isinstance(error, av.FFmpegError) else error
@@ -102,6 +111,35 @@ def _decoded(path: Path, container: InputContainer, stream: av.VideoStream, thre
                 raise Damage("part of the picture cannot be decoded")
             yield frame
     check_complete(path, container, stream, packet_count, end)
+
+
+def seeking(path: Path) -> Callable[[int], int]:
+    """Gives the place in decoding of the frame that OpenCV shows when it is asked to seek a frame's number.
+
+    OpenCV goes back to a keyframe, numbers that by its time and the mean rate, and counts on from there. Where frames
+    were dropped, that is not the frame with that place.
+    """
+    try:
+        with _opened(path) as (container, stream):
+            packets = (each for each in container.demux(stream) if each.size and not each.is_discard)
+            stamps = sorted((each.pts, each.dts or 0, each.is_keyframe) for each in packets if each.pts is not None)
+            tick = float((stream.average_rate or 0) * (stream.time_base or 0))
+            has_times = tick and stamps and container.format.name != "avi"
+    except av.FFmpegError as error:
+        raise UserError(f"{path}: the video is damaged or cut short: {error.strerror}") from error
+    # A keyframe is found by its time of decoding, and numbered by its time of display.
+    keyframes = [
+        (tick * (dts - stamps[0][1]), int(tick * (pts - stamps[0][0]) + 0.5), place)
+        for place, (pts, dts, is_key) in enumerate(stamps)
+        if is_key
+    ]
+
+    def place_of(number: int) -> int:
+        before = (each for each in reversed(keyframes) if each[0] <= number - _SEEK_MARGIN and each[1] < number)
+        _, its_number, place = next(before, (0.0, 0, 0))
+        return min(place + number - its_number, max(len(stamps) - 1, number * (number >= len(stamps))))
+
+    return place_of if has_times else int
 
 
 def _white_level(path: Path) -> int:

@@ -30,6 +30,8 @@ class Frame:
     """Converts the frame, given whether colour is wanted. It may return grey for colour, or colour for grey."""
     nominal_count: int = 0
     """About how many frames the recording has, for showing progress; 0 if it does not say."""
+    pixel_aspect: float = 1.0
+    """A pixel's width over its height. Some camcorders and converters store pixels that are not square."""
 
     def grey(self) -> Image:
         """(height, width), from 0 for black to 255 for white."""

@@ -29,6 +29,9 @@ class Converter:
     def upright_size(self, frame: av.VideoFrame) -> tuple[int, int]:
         return (frame.height, frame.width) if self._transposed else (frame.width, frame.height)
 
+    def upright_aspect(self, stored: float) -> float:
+        return 1 / stored if self._transposed else stored
+
     def pixels(self, frame: av.VideoFrame, colour: bool) -> Image:
         image = self._as_stored(frame, colour)
         if self._transposed:
