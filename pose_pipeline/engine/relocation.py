@@ -1,13 +1,18 @@
-"""Clips whose recordings have gone: following those that only moved, and removing tables on request."""
+"""Clips whose recordings have gone: following those that only moved, keeping the others, and removing tables."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
+from filelock import Timeout
+
+from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.engine.stage import Stages
-from pose_pipeline.lake.record import UPDATES
+from pose_pipeline.lake.record import UPDATES, Record
 from pose_pipeline.study.cache.signatures import OverBudget, signature
 from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.recordings.keys import set_aside_path
 from pose_pipeline.study.study import Study
 
 
@@ -46,8 +51,49 @@ def follow_moves(stages: Stages, study: Study, clips: Iterable[Clip]) -> None:
         study.forget(old)
 
 
+def note_absences(study: Study, plans: Iterable[ClipPlan]) -> None:
+    """Record the recordings that have gone or come back, although they need no work. `set_aside` goes by that."""
+    for plan in (plan for plan in plans if plan.is_settled and not plan.is_recorded):
+        with suppress(Timeout), study.lock(plan.key).acquire(blocking=False):
+            if (record := study.stamps.record(plan.key)) and record.was_archived != (plan.key in study.absent):
+                now = replace(record, state=plan.state, reason=plan.reason, is_gone=plan.key in study.absent)
+                now.write(study.lake, plan.key)
+
+
+def set_aside(stages: Stages, study: Study, clips: Iterable[Clip]) -> bool:
+    """Move an archived clip's tables to a new path, where another recording has taken its own. Says if any moved.
+
+    A recording that was replaced while it was here is no archived one. It is a new version, and is computed again.
+    """
+
+    def displaced(clip: Clip) -> Record | None:
+        record, content = study.stamps.record(clip.key), study.stamps.content(clip.key)
+        if not (record and record.was_archived and content) or clip.is_gone:
+            return None
+        return None if content == tuple(clip.memo.digest(file, study.budget) for file in clip.recording) else record
+
+    has_moved = False
+    for clip in clips:
+        with suppress(OverBudget):  # The clip's run will compare it.
+            if not displaced(clip):
+                continue
+            with study.lock(clip.key):
+                if record := displaced(clip):
+                    path = set_aside_path(clip.path, study.stamps.content(clip.key)[0])
+                    key, has_moved = study.inventory.key_of(path), True
+                    for name in reversed(list(stages)[1:]):
+                        study.lake.move(name, clip.key, key)
+                    replace(record, path=path).write(study.lake, key)
+                    study.lake.move(stages.first, clip.key, key)  # It moves last, so an interrupted move can resume.
+                    _remove(stages, study, clip.key)
+    return has_moved
+
+
 def drop_redundant(stages: Stages, study: Study) -> None:
     """Remove the absent clips that are empty or that duplicate another clip, so that none is counted twice."""
+    for key in study.copies:
+        if study.stamps.record(key) and study.stamps.content(study.inventory.originals[key]):
+            remove_clip(stages, study, key)
     if not study.absent:
         return
     twins = defaultdict(list)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.engine.plan import TablePlan, digests, plan_clip, summary
-from pose_pipeline.engine.relocation import follow_moves
+from pose_pipeline.engine.relocation import follow_moves, set_aside
 from pose_pipeline.engine.stage import Stage, Stages, Work
 from pose_pipeline.lake.record import UPDATES, Record
 from pose_pipeline.lake.store import Stamp
@@ -44,6 +44,7 @@ def update_clip(
     A table that fails keeps its old file, and its downstream tables are skipped. The others are still computed.
     """
     clip = study.clip(key)
+    set_aside(stages, study, [clip])
     follow_moves(stages, study, [clip])
     with study.lock(key):
         for name in (*stages, UPDATES.name):
@@ -132,7 +133,7 @@ def _record(study: Study, clip: Clip, planned: Mapping[str, TablePlan], only_if_
     }
     stored = study.stamps.record(clip.key)
     has_video = clip.video is not None or bool(stored and stored.has_video)
-    record = Record(clip.path, has_video, *summary(planned), failures)
+    record = Record(clip.path, has_video, *summary(planned), failures, clip.is_gone)
     if stored != record and not (only_if_state_differs and stored and stored.state == record.state):
         record.write(study.lake, clip.key)
 

@@ -24,6 +24,12 @@ class Record:
     reason: str | None = None
     failures: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each failed table's `fingerprint` and error `message`, and whether the cause is `transient`."""
+    is_gone: bool = False
+    """Whether its recording was gone."""
+
+    @property
+    def was_archived(self) -> bool:
+        return self.is_gone or self.state == "source_missing"
 
     @property
     def name(self) -> str:

@@ -12,7 +12,7 @@ from itertools import compress, product
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from pose_pipeline.lake.store import Lake
 
@@ -80,7 +80,8 @@ class Snapshot:
 def _sweep(home: Path) -> None:
     """Remove the snapshots of processes that were killed."""
     for lock in home.glob("*.lock"):
-        with suppress(Timeout), FileLock(lock, blocking=False):
-            for link in home.glob(f"clip=*/{lock.stem}-*"):
-                link.unlink(missing_ok=True)
+        with suppress(OSError):  # Its owner holds the lock, or on Windows some program has one of its files open.
+            with FileLock(lock, blocking=False):
+                for link in home.glob(f"clip=*/{lock.stem}-*"):
+                    link.unlink(missing_ok=True)
             lock.unlink(missing_ok=True)

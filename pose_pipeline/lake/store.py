@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.core.files import PARTIAL_SUFFIX, replacing
+from pose_pipeline.core.files import PARTIAL_SUFFIX, replacing, when_free
 from pose_pipeline.lake.table import Columns, Table
 
 FORMAT_VERSION = 1
@@ -79,12 +79,12 @@ class Lake:
 
     def remove(self, table: str, clip: str) -> None:
         if (folder := self.file(table, clip).parent).exists():
-            shutil.rmtree(folder)
+            when_free(lambda: shutil.rmtree(folder))
 
     def move(self, table: str, clip: str, new_clip: str) -> None:
         if (folder := self.file(table, clip).parent).exists():
             self.remove(table, new_clip)
-            folder.rename(self.file(table, new_clip).parent)
+            when_free(lambda: folder.rename(self.file(table, new_clip).parent))
 
     def sweep(self, table: str, clip: str) -> None:
         """Remove what a killed writer left. Call it only while holding the clip's lock."""

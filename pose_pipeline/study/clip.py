@@ -1,5 +1,6 @@
 """One recording, with everything that belongs to it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +8,9 @@ from pathlib import Path
 
 from pose_pipeline.lake.views import View
 from pose_pipeline.study.cache.memo import Memo
-from pose_pipeline.study.recordings.companions import Companions, distinct_results
+from pose_pipeline.study.recordings.companions import Companions
 from pose_pipeline.study.recordings.metadata import RecordingMetadata
+from pose_pipeline.study.recordings.names import distinct_results, without_extension
 from pose_pipeline.study.settings.file import matches
 from pose_pipeline.study.settings.root import Settings
 
@@ -33,9 +35,25 @@ class Clip:
     @cached_property
     def pose_files(self) -> list[Path]:
         """Other tools' predictions for it: one file for each distinct result."""
-        chosen = self.settings.detector.files or "*"
-        beside = (file for file in self.companions.others if matches(file.name, chosen))
-        return distinct_results([file for file in beside if self.memo.is_pose_file(file)])
+        from pose_pipeline.formats.poses import WIDE_TABLE
+
+        chosen, files = self.settings.detector.files, self.companions
+        beside = (
+            [file for file in (*files.others, *files.alike) if matches(file.name, chosen)] if chosen else files.others
+        )
+        formats = {file: glance.format for file in beside if (glance := self.memo.glance(file))}
+        # A table beside a tracker's own file is most likely an analysis of it.
+        return distinct_results([file for file, kind in formats.items() if kind != WIDE_TABLE] or formats)
+
+    @cached_property
+    def crop_files(self) -> dict[Path, Path]:
+        """For each of DeepLabCut's pose files, the file in which it noted what part of the frame it analysed."""
+        found = {}
+        for file in (file for file in self.pose_files if re.search("DLC|DeepCut|superanimal", file.name)):
+            stem = re.sub(r"(_el|_bx|_sk|_ctd|_tr|_?filtered)+$", "", without_extension(file.name))
+            if (meta := file.with_name(f"{stem}_meta.pickle")).is_file():
+                found[file] = meta
+        return found
 
     @property
     def recording(self) -> list[Path]:

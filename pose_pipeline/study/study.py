@@ -1,6 +1,8 @@
 """A study folder, as it is at one moment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from filelock import FileLock
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.lake.dependencies import dependencies
-from pose_pipeline.lake.record import Record
+from pose_pipeline.lake.record import UPDATES, Record
 from pose_pipeline.lake.store import Lake
 from pose_pipeline.lake.views import View
 from pose_pipeline.study.cache.code import CODE
@@ -16,8 +18,10 @@ from pose_pipeline.study.cache.memo import Memos
 from pose_pipeline.study.cache.signatures import Budget, fingerprint
 from pose_pipeline.study.cache.stamps import Stamps
 from pose_pipeline.study.clip import Clip
+from pose_pipeline.study.own_files import METADATA, SETTINGS, misnamed_files, own_file
 from pose_pipeline.study.recordings.companions import Companions
 from pose_pipeline.study.recordings.inventory import Inventory
+from pose_pipeline.study.recordings.keys import is_set_aside
 from pose_pipeline.study.recordings.lookup import PathLookup
 from pose_pipeline.study.recordings.metadata import Metadata, metadata_doubts, read_metadata
 from pose_pipeline.study.settings.file import SettingsFile, matches
@@ -32,7 +36,7 @@ class Study:
     def __init__(self, folder: Path | str, budget: Budget | None = None) -> None:
         """A caller that only schedules work gives a hashing `budget`, and workers hash the remaining files."""
         self.folder = Path(folder).expanduser().resolve()
-        if not any((self.folder / name).exists() for name in ("pose.yaml", "recordings", "lake")):
+        if not any((self.folder / name).exists() for name in (*SETTINGS, "recordings", "lake")):
             raise UserError(
                 f"{self.folder} is not a study: make one with `pose-pipeline init`, or name one with --study"
             )
@@ -44,12 +48,12 @@ class Study:
 
     @cached_property
     def settings(self) -> SettingsFile:
-        return SettingsFile(self.folder / "pose.yaml")
+        return SettingsFile(own_file(self.folder, SETTINGS))
 
     @cached_property
     def metadata(self) -> Metadata:
-        file = self.folder / "metadata.csv"
-        return read_metadata(file, self._inventory.aliases(self.budget)) if file.exists() else Metadata()
+        file = own_file(self.folder, METADATA)
+        return read_metadata(file, self.inventory.lookup()) if file.exists() else Metadata()
 
     @cached_property
     def sql(self) -> dict[str, View]:
@@ -64,17 +68,32 @@ class Study:
     def clips(self) -> dict[str, Clip]:
         """The recordings that are here, by key, in order of path."""
         clips = {}
-        for key, found in self._inventory.found.items():
+        for key, found in self.inventory.found.items():
             clip = self._clip(key, found.path, found.video, found.companions)
             stands_alone = (clip.metadata.fps or clip.settings.video.fps) and not clip.settings.detector.from_pixels
-            if found.video or (stands_alone and key not in self._inventory.left_behind):
+            is_claimed = found.resembles and found.path not in self.metadata.recordings
+            if key not in self.copies and (
+                found.video or (stands_alone and not is_claimed and key not in self.inventory.left_behind)
+            ):
                 clips[key] = clip
         return clips
 
     @cached_property
+    def copies(self) -> set[str]:
+        """The keys of the recordings that would only repeat another. A copy with its own arena or span does not."""
+        return {key for key, first in self.inventory.originals.items() if self._is_set_like(key, first)}
+
+    def _is_set_like(self, key: str, original: str) -> bool:
+        paths = self.inventory.found[key].path, self.inventory.found[original].path
+        own, its = map(self.metadata.of, paths)
+        is_same_span = paths[0] not in self.metadata.recordings or (own.start_s, own.end_s) == (its.start_s, its.end_s)
+        return is_same_span and self.settings.for_recording(paths[0]) == self.settings.for_recording(paths[1])
+
+    @cached_property
     def absent(self) -> dict[str, Record]:
         """The clips in the lake whose recordings are gone."""
-        return {key: record for key, record in self._inventory.without_video.items() if key not in self.clips}
+        gone = self.inventory.without_video.items()
+        return {key: record for key, record in gone if key not in self.clips and key not in self.copies}
 
     @cached_property
     def paths(self) -> dict[str, str]:
@@ -126,18 +145,8 @@ class Study:
         return [clip for clip in map(self.clip, self.chosen(names)) if clip.video]
 
     @property
-    def notes(self) -> list[str]:
-        """Warnings about likely mistakes that do not stop a run."""
-        inventory = self._inventory
-        videoless = [
-            f"recordings/{found.path} is the pose file of {inventory.left_behind[key]}: put it beside that video, "
-            "with a name that starts with the video's"
-            if key in inventory.left_behind
-            else f"recordings/{found.path} belongs to no video: name it after its video, or use it without one "
-            f"through a row of metadata.csv with the path {found.aliases[0]} and its `fps`"
-            for key, found in inventory.found.items()
-            if key not in self.clips and not self.settings.for_recording(found.path).detector.from_pixels
-        ]
+    def doubts(self) -> list[str]:
+        """Warnings about likely mistakes in the settings and the metadata, which do not stop a run."""
         unmatched = [
             f"{self.settings.path}: recordings: {pattern!r} matches no recording"
             for pattern in self.settings.study.recordings
@@ -145,17 +154,44 @@ class Study:
         ]
         keys = {path: key for key, path in self.paths.items()}
         doubts = [*metadata_doubts(self.metadata, lambda path: self.stamps.tracks(keys[path]) if path in keys else [])]
+        undescribed = [
+            f"{record.path} holds the tables of an archived recording, whose path a new one has taken. "
+            "Give it a row of its own in the metadata, or `prune` it"
+            for record in self.absent.values()
+            if is_set_aside(record.path) and record.path not in self.metadata.recordings
+        ]
+        twice = [
+            f"{self.paths[key]} is the same video as {self.paths[first]}, with other poses. Both are counted"
+            for key, first in self.inventory.analysed_again.items()
+            if key in self.paths and first in self.paths and self._is_set_like(key, first)
+        ]
         self.memos.save()
-        return [*inventory.notes, *self.metadata.notes, *doubts, *videoless, *unmatched]
+        return [*misnamed_files(self.folder), *self.metadata.notes, *doubts, *undescribed, *twice, *unmatched]
 
     def lock(self, key: str) -> FileLock:
         """Held while a clip's tables are written, moved or removed. The system frees it if its holder is killed."""
         return FileLock(self.state_folder / "locks" / f"{key}.lock")
 
+    @contextmanager
+    def reading(self, key: str) -> Iterator[None]:
+        """Keep the clip's tables as they are meanwhile. In a read-only study, where no lock can be made, check that."""
+        with ExitStack() as held:
+            with suppress(OSError):
+                held.enter_context(self.lock(key))
+            before = self.lake.identity(UPDATES.name, key)
+            yield
+            if before != self.lake.identity(UPDATES.name, key):
+                raise UserError(f"{self.paths[key]}: its tables changed while they were being read; try again")
+
     @cached_property
-    def _inventory(self) -> Inventory:
-        return Inventory(self.folder / "recordings", self.stamps)
+    def inventory(self) -> Inventory:
+        return Inventory(self.folder / "recordings", self.stamps, self.budget)
 
     def _clip(self, key: str, path: str, video: Path | None, companions: Companions, is_gone: bool = False) -> Clip:
         settings, metadata, memo = self.settings.for_recording(path), self.metadata.of(path), self.memos.of(key)
+        if is_gone and is_set_aside(path) and (frames := self.stamps.of("frames", key)) and frames.recipe:
+            # Its row now describes the recording that took its path, so it keeps the rate and span that it had.
+            metadata = replace(
+                metadata, **{n: v for n, v in frames.recipe["settings"].items() if not getattr(metadata, n)}
+            )
         return Clip(key, path, settings, metadata, self.folder, video, companions, memo, self.sql, is_gone)

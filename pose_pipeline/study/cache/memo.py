@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pose_pipeline.core.files import replacing
 from pose_pipeline.study.cache.code import CODE
 from pose_pipeline.study.cache.signatures import Budget, Signature, content_digest, signature
+
+if TYPE_CHECKING:
+    from pose_pipeline.formats.poses import Glance
 
 MISSING = "missing"
 
@@ -66,9 +69,13 @@ class Memo:
             return MISSING
 
     def is_pose_file(self, path: Path) -> bool:
-        from pose_pipeline.formats.poses import is_pose_file
+        return self.glance(path) is not None
 
-        return bool(self.recall("poses", path, lambda _: is_pose_file(path), False, CODE))  # Newer code may read it.
+    def glance(self, path: Path) -> "Glance | None":
+        from pose_pipeline.formats.poses import Glance, glance
+
+        known = self.recall("poses", path, lambda _: glance(path) or (), (), CODE)  # Newer code may read it.
+        return Glance(*known) if known else None
 
     def save(self) -> None:
         if self._unsaved:

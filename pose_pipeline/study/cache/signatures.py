@@ -4,19 +4,25 @@ import hashlib
 import json
 import os
 import time
+import zlib
 from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
 
 COARSEST_CLOCK_NS = 2 * 10**9
+_SAMPLE_BYTES = 2**12
 
 
 class Signature(NamedTuple):
-    """Changes whenever a file does. `changed_ns` is there because copying tools set the modified time back."""
+    """Changes whenever a file does. `changed_ns` is there because copying tools set the modified time back.
+
+    On Windows and on FAT drives that is the time of creation, so a `sample` of the content is there too.
+    """
 
     size: int
     modified_ns: int
     changed_ns: int
+    sample: int = 0
 
     @property
     def age_s(self) -> float:
@@ -34,14 +40,29 @@ def signature(path: Path) -> Signature | None:
     """Return the signature of a file, or of all a folder's files; None if the path does not exist."""
     try:
         own = path.stat()
-        parts = [file.stat() for file in _files_in(path)] if S_ISDIR(own.st_mode) else []
+        files = _files_in(path) if S_ISDIR(own.st_mode) else []
+        parts = [file.stat() for file in files]
     except (FileNotFoundError, NotADirectoryError):
         return None
     return Signature(
         sum(part.st_size for part in parts) if parts else own.st_size,
         max(part.st_mtime_ns for part in (own, *parts)),
         max(part.st_ctime_ns for part in (own, *parts)),
+        _sample(files[len(files) // 2], parts[len(files) // 2].st_size) if files else _sample(path, own.st_size),
     )
+
+
+def _sample(path: Path, size: int) -> int:
+    """A checksum of the start, middle and end of a file; 0 if it cannot be read."""
+    checksum = 0
+    try:
+        with path.open("rb", buffering=0) as file:
+            for start in sorted({0, max(size - _SAMPLE_BYTES, 0) // 2, max(size - _SAMPLE_BYTES, 0)}):
+                file.seek(start)
+                checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    except OSError:
+        return 0
+    return checksum
 
 
 def fingerprint(facts: object) -> str:

@@ -1,12 +1,13 @@
 """The stamps of the stored tables, cached so that an unchanged Parquet file is opened only once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from pose_pipeline.lake.record import UPDATES, Record
-from pose_pipeline.lake.store import Lake, Stamp
+from pose_pipeline.lake.store import Lake, Stamp, StoredTable
 from pose_pipeline.study.cache.memo import Memos
 
 
@@ -40,13 +41,29 @@ class Stamps:
 
     def tracks(self, key: str) -> list[str]:
         """The names of the clip's tracks; none if they are not computed."""
-        if (identity := self.lake.identity("track_metrics", key)) is None:
+        return self._recalled("track_metrics", key, lambda stored: stored.read(["track"])[0].to_pylist())
+
+    def failed_checks(self, key: str) -> list[str]:
+        """A phrase for each stored check that the clip's poses fail."""
+
+        def read(stored: StoredTable) -> list[str]:
+            failed = (row for row in stored.read().to_pylist() if not row["passed"])
+            return [f"{row['name']} is {row['value'] or 0:.3g} ({row['meaning']})" for row in failed]
+
+        return self._recalled("checks", key, read)
+
+    def decisions(self, key: str) -> list[str]:
+        """What was decided about the clip's pose files without being told."""
+        return self._recalled("detections", key, lambda stored: stored.facts.get("decisions", []))
+
+    def _recalled(self, table: str, key: str, read: Callable[[StoredTable], list[str]]) -> list[str]:
+        if (identity := self.lake.identity(table, key)) is None:
             return []
 
-        def read() -> Any:
+        def attempt() -> list[str]:
             try:
-                return self.lake.open("track_metrics", key).read(["track"])[0].to_pylist()
+                return read(self.lake.open(table, key))
             except (pa.ArrowInvalid, OSError):
                 return []
 
-        return list(self.memos.of("tracks").keyed(key, identity, read))
+        return list(self.memos.of(table).keyed(key, identity, attempt))

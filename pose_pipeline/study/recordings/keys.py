@@ -16,3 +16,13 @@ def clip_key(path: str, ascii_only: bool = False) -> str:
     words = "-".join("".join(letters).split())[-60:]
     readable = words.encode()[-180:].decode(errors="ignore").strip("-") or "clip"  # A file's name has 255 bytes.
     return f"{readable}-{hashlib.sha256(path.encode(errors='surrogateescape')).hexdigest()[:10]}"
+
+
+def set_aside_path(path: str, content: str) -> str:
+    """The path under which an archived clip goes on, once a new recording has taken its own."""
+    whole = PurePosixPath(path)
+    return str(whole.with_name(f"{whole.stem} (archived {content[:6]}){whole.suffix}"))
+
+
+def is_set_aside(path: str) -> bool:
+    return bool(re.search(r" \(archived [0-9a-f]{6}\)[^/]*$", path))

@@ -3,15 +3,18 @@
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pose_pipeline.core.errors import UserError
 
 
 class PathLookup:
-    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
-        """`aliases` maps each recording's path to other paths that also mean it."""
-        self._exact = aliases
+    def __init__(self, aliases: Mapping[str, Sequence[str]], yielding: Iterable[str] = ()) -> None:
+        """`aliases` maps each recording's path to other paths that also mean it.
+
+        The `yielding` paths are meant only where no other could be.
+        """
+        self._exact, self._yielding = aliases, set(yielding)
         self._by_path: dict[str, set[str]] = defaultdict(set)
         self._by_name: dict[str, set[str]] = defaultdict(set)
         for path, others in aliases.items():
@@ -26,7 +29,7 @@ class PathLookup:
             return typed
         inside = folded(typed).rpartition("recordings/")[2]
         found = self._by_path.get(folded(typed)) or self._by_path.get(inside) or self._by_name.get(inside) or set()
-        if len(found) > 1:
+        if len(found := found - self._yielding or found) > 1:
             raise UserError(f"{given!r} could be {' or '.join(sorted(found)[:3])}; give its whole path")
         return next(iter(found), None)
 

@@ -1,6 +1,7 @@
 """`metadata.csv`: what the lab knows of each recording and animal."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,21 @@ from pose_pipeline.formats.spreadsheet.sheet import Sheet, read_sheet
 from pose_pipeline.study.recordings.lookup import PathLookup
 
 MEANINGFUL = ("fps", "px_per_mm", "count", "start_s", "end_s")
+_SYNONYMS = {
+    "path": ("file", "file_name", "file_path", "video", "video_name", "video_file", "video_path", "recording"),
+    "fps": ("frame_rate", "frames_per_second", "frame_rate_hz", "frame_rate_fps"),
+    "px_per_mm": ("px_mm", "pixels_per_mm", "pixel_per_mm", "pixels_mm"),
+    **{f"{end}_s": (f"{end}_sec", f"{end}_seconds", f"{end}_time_s") for end in ("start", "end")},
+}
+_NEAR_MISSES = {
+    "start_s": re.compile(r"(start|begin)([\W_]*(frame|min|minutes|ms))?\W*"),
+    "end_s": re.compile(r"(end|stop)([\W_]*(frame|min|minutes|ms))?\W*"),
+    "px_per_mm": re.compile(r"(px|pixels?)[\W_]*(per)?[\W_]*c?m|c?mm?[\W_]*(per)?[\W_]*(px|pixel)|scale"),
+}
+"""Titles that seem to mean one of our columns, but in another unit or in none."""
+_NAMES_SOMETHING = re.compile(r"(^|_)(id|animal|subject|mouse|rat|fish|fly|person|participant|cage|litter|tag|no)$")
+"""In such a column 12.1 and 12.10 are surely two. In another, they may be one value that was typed two ways."""
+_FRACTION = re.compile(r"\d+[.,]\d*[1-9]0*")
 
 
 @dataclass(frozen=True)
@@ -34,12 +50,22 @@ class Metadata:
     def of(self, path: str) -> RecordingMetadata:
         return self.recordings.get(path) or RecordingMetadata()
 
+    def cells(self, path: str, track: str) -> dict[str, str]:
+        """What is given for one animal, by column: in its own row, or else in its recording's."""
+        rows = [self.subjects.index(each) for each in ((path, None), (path, track)) if each in self.subjects]
+        columns = {name: self.sheet.text(name) for name in self.sheet.columns} if self.sheet else {}
+        return {name: cell for row in rows for name, own in columns.items() if (cell := own[row])}
 
-def read_metadata(file: Path, aliases: Mapping[str, Sequence[str]]) -> Metadata:
-    """Match the file's rows to recordings. `aliases` maps each recording's path to other paths that also mean it."""
 
-    sheet = read_sheet(file, required=("path",))
-    paths = list(_match_rows(sheet, aliases))
+def read_metadata(file: Path, lookup: PathLookup) -> Metadata:
+    """Match the rows of a CSV or an Excel workbook to recordings."""
+    if file.suffix.lower() == ".xlsx":
+        from pose_pipeline.formats.spreadsheet.workbook import read_workbook
+
+        sheet = read_workbook(file, ("path",), _SYNONYMS)
+    else:
+        sheet = read_sheet(file, ("path",), _SYNONYMS)
+    paths = list(_match_rows(sheet, lookup))
     tracks = sheet.text("track") if "track" in sheet else [None] * len(sheet)
     numbers = {name: sheet.numbers(name) for name in MEANINGFUL if name in sheet}
     recordings: dict[str, RecordingMetadata] = {}
@@ -67,9 +93,16 @@ def metadata_doubts(metadata: Metadata, tracks_in: Callable[[str], Sequence[str]
         if path and track and (found := tracks_in(path)) and track not in found:
             yield str(sheet.error(row, f"{path} has no track {track!r}; its tracks are {', '.join(found[:10])}"))
     for name in sheet.columns:
+        for meant, title in _NEAR_MISSES.items():
+            if meant not in sheet and title.fullmatch(name) and sheet.is_numeric(name):
+                yield f"{sheet.header.path}: the column {name} has no effect; the pipeline reads {meant}, in that unit"
         spellings: dict[str, str] = {}
+        zeros = "" if name in MEANINGFUL or _NAMES_SOMETHING.search(name) else "0"
         for row, cell in enumerate(sheet.text(name) if name not in ("path", "track") else ()):
-            if cell and (first := spellings.setdefault("".join(cell.casefold().split()), cell)) != cell:
+            plain = (
+                cell.rstrip(zeros) if cell and _FRACTION.fullmatch(cell) else "".join((cell or "").casefold().split())
+            )
+            if cell and (first := spellings.setdefault(plain, cell)) != cell:
                 yield str(sheet.error(row, f"{name} {cell!r} and {first!r} count as two groups"))
                 break
 
@@ -90,8 +123,7 @@ def _merged(known: RecordingMetadata, given: Mapping[str, float]) -> RecordingMe
     return known
 
 
-def _match_rows(sheet: Sheet, aliases: Mapping[str, Sequence[str]]) -> Iterator[str | None]:
-    lookup = PathLookup(aliases)
+def _match_rows(sheet: Sheet, lookup: PathLookup) -> Iterator[str | None]:
     for row, cell in enumerate(sheet.text("path")):
         try:
             yield lookup.path_of(cell or "")

@@ -50,6 +50,9 @@ class DetectorSettings(Section):
     files: str | None = Field(
         None, description="Use only the pose files whose names match this pattern, such as `*shuffle1*`."
     )
+    check_fit: bool | None = Field(
+        None, description="`false` accepts a pose file that seems not to fit its video. Absent: that fails the clip."
+    )
     candidates: int | None = Field(
         None, ge=1, le=limits.CANDIDATES_PER_FRAME, description="The most poses a model proposes in a frame."
     )

@@ -18,8 +18,21 @@ class SkeletonSettings(Section):
     mirror_pairs: Pairs | None = Field(
         None, description="`[left, right]` pairs of keypoints. Absent: from the model or file, or else the names."
     )
+    landmarks: tuple[str, ...] | None = Field(
+        None,
+        description="A pose file's keypoints that belong to the arena; `*` is a wildcard. Absent: those that stay put.",
+        examples=[["corner_*", "feeder"]],
+    )
+    subjects: dict[str, tuple[str, ...]] | None = Field(
+        None,
+        description="Each track's keypoints, in a file that holds several as if they were one. `{}` means one subject. "
+        "Absent: the groups that move apart.",
+        examples=[{"black": ["black_*"], "white": ["white_*"]}],
+    )
 
     def apply(self, skeleton: Skeleton) -> Skeleton:
+        if not skeleton.keypoints:  # A file in which nobody was seen may name none.
+            return skeleton
         if self.edges is not None:
             skeleton = replace(skeleton, edges=_indices("edges", self.edges, skeleton))
         if self.mirror_pairs is not None:
