@@ -38,14 +38,30 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
         fps = (count - 1) / times[-1]
         analysed = times >= (clip.metadata.start_s or 0)
         tables = {
-            "frames": [{"frame": np.arange(count), "time_s": times, "file_time_s": times, "analysed": analysed}],
+            "frames": [
+                {
+                    "frame": np.arange(count),
+                    "time_s": times,
+                    "file_time_s": times,
+                    "analysed": analysed,
+                    "pause_s": 0 * times,
+                }
+            ],
             "skeletons": [
                 {"keypoint": [name], "position": [i], "parent": [parent], "mirror": [None], "sides": ["subject"]}
+                | {"object": [None]}
                 for i, (name, parent) in enumerate(zip(keypoints, (None, *keypoints), strict=False))
             ],
             "poses": [_rows(track, points, times, analysed, keypoints, origin) for track, points in tracks.items()],
         }
-        facts = {"fps": fps, "frame_count": count, "width": 200, "height": 100, "track_names": list(tracks)}
+        facts = {
+            "fps": fps,
+            "frame_count": count,
+            "width": 200,
+            "height": 100,
+            "track_names": list(tracks),
+            "scales": {},
+        }
         for name in ("frames", "clips", "skeletons", "poses", "centres", "track_metrics", "zone_metrics"):
             stage = STAGES[name]
             rows = tables.get(name) or stage.compute(Work(clip, study.lake, stage.inputs))

@@ -1,11 +1,14 @@
 -- A row per unbroken run of frames, of at least `analysis.contact_s`, in which a keypoint of one track is within
--- `analysis.contact_distance` of a keypoint of another. Each bout appears once. A gap ends a bout.
+-- `analysis.contact_distance` of a keypoint of another. Each bout appears once. A gap or a pause ends a bout.
 --   other                   The other track, whose name sorts after `track`.
 --   start_frame, end_frame  The first and last frame of the bout.
 --   start_s, end_s          From the start of the first to the end of the last.
 --   duration_s              The time between them.
-WITH outlines AS NOT MATERIALIZED (
-    SELECT *, list_min(xs) AS x0, list_max(xs) AS x1, list_min(ys) AS y0, list_max(ys) AS y1 FROM pose_lists
+WITH square_lists AS NOT MATERIALIZED (
+    SELECT clip, frame, track, list(x) AS xs, list(y) AS ys FROM square_poses GROUP BY clip, frame, track
+),
+outlines AS NOT MATERIALIZED (
+    SELECT *, list_min(xs) AS x0, list_max(xs) AS x1, list_min(ys) AS y0, list_max(ys) AS y1 FROM square_lists
 ),
 touching AS (
     SELECT clip, frame, one.track, other
@@ -29,8 +32,12 @@ SELECT
     min(time_s) AS start_s,
     max(time_s + lasting_s) AS end_s,
     end_s - start_s AS duration_s
-FROM (SELECT *, frame - row_number() OVER (PARTITION BY clip, track, other ORDER BY frame) AS bout FROM touching)
-JOIN (SELECT clip, frame, track, time_s, duration_s AS lasting_s FROM centres) USING (clip, frame, track)
+FROM (
+    SELECT *, frame - row_number() OVER along + count_if(step_s IS NULL) OVER along AS bout
+    FROM touching
+    JOIN (SELECT clip, frame, track, time_s, step_s, duration_s AS lasting_s FROM centres) USING (clip, frame, track)
+    WINDOW along AS (PARTITION BY clip, track, other ORDER BY frame)
+)
 JOIN pair_settings USING (clip)
 GROUP BY clip, track, other, bout, contact_s
 HAVING lasts(duration_s, contact_s)

@@ -4,7 +4,7 @@
 --   start_frame, end_frame  The first and last frame of the bout.
 --   start_s, end_s          Their times.
 --   duration_s              The time between them.
-WITH places AS NOT MATERIALIZED (SELECT clip, track, time_s AS at_s, x, y FROM centres),
+WITH places AS NOT MATERIALIZED (SELECT clip, track, time_s AS at_s, square_x AS x, y FROM centres),
 moves AS (
     SELECT
         now.clip,

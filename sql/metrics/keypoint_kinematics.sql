@@ -11,7 +11,7 @@ SELECT
     keypoint,
     x,
     y,
-    x / px_per_mm AS x_mm,
+    x * coalesce(pixel_aspect, 1) / px_per_mm AS x_mm,
     y / px_per_mm AS y_mm,
     vx_px_s,
     vy_px_s,
@@ -21,3 +21,4 @@ SELECT
     acceleration_px_s2 / px_per_mm AS acceleration_mm_s2
 FROM with_motion('poses')
 JOIN scales USING (clip)
+JOIN (SELECT clip, pixel_aspect FROM clips) USING (clip)

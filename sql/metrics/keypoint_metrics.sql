@@ -7,10 +7,11 @@
 WITH moves AS (
     SELECT
         *,
-        lag(frame) OVER along = frame - 1 AS stepped,
+        lag(frame) OVER along = frame - 1 AND resumes IS NULL AS stepped,
         length_of(x - lag(x) OVER along, y - lag(y) OVER along) AS step_px,
         time_s - lag(time_s) OVER along AS step_s
-    FROM poses
+    FROM square_poses
+    LEFT JOIN (SELECT clip, frame, true AS resumes FROM pauses) USING (clip, frame)
     WINDOW along AS (PARTITION BY clip, track, keypoint ORDER BY frame)
 )
 SELECT

@@ -14,7 +14,7 @@ SELECT
     track,
     x,
     y,
-    x / px_per_mm AS x_mm,
+    x * coalesce(pixel_aspect, 1) / px_per_mm AS x_mm,
     y / px_per_mm AS y_mm,
     vx_px_s,
     vy_px_s,
@@ -27,3 +27,4 @@ SELECT
     turn_between(lag(heading_deg) OVER (PARTITION BY clip, track ORDER BY frame), heading_deg) / step_s AS turning_deg_s
 FROM with_motion('bodies')
 JOIN scales USING (clip)
+JOIN (SELECT clip, pixel_aspect FROM clips) USING (clip)

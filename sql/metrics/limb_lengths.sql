@@ -12,6 +12,6 @@ SELECT
     length_of(tip.x - base.x, tip.y - base.y) AS length_px,
     length_px / px_per_mm AS length_mm,
     direction_of(tip.x - base.x, tip.y - base.y) AS direction_deg
-FROM (FROM poses JOIN skeletons USING (clip, keypoint)) AS tip
-JOIN (SELECT clip, frame, track, keypoint AS parent, x, y FROM poses) AS base USING (clip, frame, track, parent)
+FROM (FROM square_poses JOIN skeletons USING (clip, keypoint)) AS tip
+JOIN (SELECT clip, frame, track, keypoint AS parent, x, y FROM square_poses) AS base USING (clip, frame, track, parent)
 JOIN scales USING (clip)

@@ -11,9 +11,9 @@ SELECT
     one.track,
     two.track AS other,
     one.duration_s,
-    length_of(two.x - one.x, two.y - one.y) AS distance_px,
+    length_of(two.square_x - one.square_x, two.y - one.y) AS distance_px,
     distance_px / px_per_mm AS distance_mm,
-    turn_between(one.heading_deg, direction_of(two.x - one.x, two.y - one.y)) AS bearing_deg,
+    turn_between(one.heading_deg, direction_of(two.square_x - one.square_x, two.y - one.y)) AS bearing_deg,
     abs(bearing_deg) <= facing_deg AS facing
 FROM centres AS one
 JOIN centres AS two USING (clip, frame)

@@ -18,11 +18,12 @@ SELECT
     round(inside_s, 9) AS time_s,
     inside_s / tracked_s AS time_share,
     coalesce(entries, 0) AS entries,
-    round(first_s - coalesce(start_s, 0), 9) AS latency_s,
+    round(filmed_s(coalesce(start_s, 0), first_s, paused), 9) AS latency_s,
     distance_px,
     distance_px / px_per_mm AS distance_mm
 FROM spent
 JOIN scales USING (clip)
 JOIN (SELECT clip, start_s FROM recording_settings) USING (clip)
+LEFT JOIN (SELECT clip, list([start_s, end_s]) AS paused FROM pauses GROUP BY clip) USING (clip)
 LEFT JOIN entered USING (clip, track, zone)
 ORDER BY clip, track, zone

@@ -2,7 +2,7 @@
 -- so a subject that hovers on the border enters once. One that is lost and found again inside has not left.
 --   start_frame, end_frame  The first and last frame inside.
 --   start_s, end_s          From the start of the first to the end of the last.
---   duration_s              The time between them.
+--   duration_s              The time between them, without pauses.
 WITH marked AS (
     SELECT
         *,
@@ -35,15 +35,18 @@ stays AS (
     JOIN dwell_settings USING (clip)
     WHERE lasts(run_s, dwell_s)
 )
-SELECT
-    clip,
-    track,
-    zone,
-    min(start_frame) AS start_frame,
-    max(end_frame) AS end_frame,
-    min(start_s) AS start_s,
-    max(end_s) AS end_s,
-    max(end_s) - min(start_s) AS duration_s
-FROM stays
-WHERE inside
-GROUP BY clip, track, zone, exits
+SELECT * EXCLUDE (paused), filmed_s(start_s, end_s, paused) AS duration_s
+FROM (
+    SELECT
+        clip,
+        track,
+        zone,
+        min(start_frame) AS start_frame,
+        max(end_frame) AS end_frame,
+        min(start_s) AS start_s,
+        max(end_s) AS end_s
+    FROM stays
+    WHERE inside
+    GROUP BY clip, track, zone, exits
+)
+LEFT JOIN (SELECT clip, list([start_s, end_s]) AS paused FROM pauses GROUP BY clip) USING (clip)

@@ -18,10 +18,10 @@ placed AS (
     SELECT
         clip,
         count_if(NOT coalesce(analysed AND abs(poses.time_s - frames.time_s) < 1e-6, false)) AS misplaced,
-        avg((x < -1 OR y < -1 OR x > width OR y > height)::INTEGER) AS outside,
-        count(DISTINCT frame) AS seen,
-        count(DISTINCT track) AS track_count
-    FROM poses LEFT JOIN frames USING (clip, frame) JOIN clips USING (clip)
+        avg(coalesce(x < -1 OR y < -1 OR x > width OR y > height, false)::INTEGER) AS outside,
+        count(DISTINCT frame) FILTER (object IS NULL) AS seen,
+        count(DISTINCT track) FILTER (object IS NULL) AS track_count
+    FROM poses LEFT JOIN frames USING (clip, frame) JOIN clips USING (clip) JOIN skeletons USING (clip, keypoint)
     GROUP BY ALL
 ),
 measured AS (

@@ -3,10 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from pose_pipeline.algorithms.clip.pauses import frame_durations
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields, FlowSource
@@ -34,7 +36,7 @@ class ClipInputs:
     """Starts reading the video, and yields for each frame a function that converts it to an image."""
     window: int = WINDOW
     cuts: tuple[int, ...] = ()
-    """Frames at which a person renamed tracks. No window or margin reaches across one."""
+    """Frames at which a person renamed tracks, or a pause ended. No window or margin reaches across one."""
     threads: int = 1
     """How many windows may be worked on at once."""
 
@@ -68,5 +70,8 @@ class ClipInputs:
         return sorted({self.start, self.stop, *(cut for cut in self.cuts if self.start < cut < self.stop)})
 
     def frames_in(self, seconds: float) -> int:
-        period = float(self.time_s[-1] - self.time_s[0]) / (len(self.time_s) - 1) if len(self.time_s) > 1 else 1.0
-        return int(np.ceil(seconds / period))
+        return int(np.ceil(seconds / self._period_s - 1e-6))
+
+    @cached_property
+    def _period_s(self) -> float:
+        return float(frame_durations(self.time_s, 1.0)[0][-1])

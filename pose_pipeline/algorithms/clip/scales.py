@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pose_pipeline.algorithms.clip.inputs import ClipInputs
+from pose_pipeline.algorithms.layout.landmarks import find_landmarks
 from pose_pipeline.algorithms.numerics.geometry import (
     centres,
     extents,
@@ -26,8 +27,6 @@ LEAST_CONFIDENCE, FAINT_CONFIDENCE = 0.07, 0.3
 """Points below the first are noise. If a clip has hardly any above the second, their coherence decides instead."""
 LEAST_THRESHOLD = 0.05
 """No common detector keeps points below this confidence and leaves others out. It is OpenPose's default."""
-FIXED_SHARE = 0.1
-"""A fixed keypoint strays less than this share of the distance that the most mobile ones do."""
 COHERENT_SHARE = 0.25
 """A coherent step is less than this share of the subject's size, or of its distance from a much earlier pose."""
 
@@ -114,7 +113,8 @@ def measure_scales(clip: ClipInputs, least_confidence: float | None = None) -> S
     widest_px = max(2.5 * size_px, 1.5 * float(np.quantile(sizes, 0.9)) if len(sizes) else 0)
     sure_score = max(_usual(sample.score, top), 1e-6)
     networks = len(np.unique(sample.network))
-    return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject, _fixed(good))
+    fixed = np.flatnonzero(find_landmarks(good, clip.skeleton.keypoints)).tolist()
+    return Scales(size_px, sure_score, least_confidence, False, widest_px, networks, faint_subject, fixed)
 
 
 def _is_thresholded(sample: Candidates) -> bool:
@@ -124,20 +124,6 @@ def _is_thresholded(sample: Candidates) -> bool:
     """
     known = np.isfinite(sample.points[..., 0])
     return bool(not known.all() and sample.confidence[known].min() >= LEAST_THRESHOLD)
-
-
-def _fixed(points: Floats) -> list[int]:
-    """Of (N, K, 2) poses from all over a clip, the keypoints that hardly move, if they make the body seem far larger.
-
-    The still points of a head-fixed animal lie among its moving ones, and so do not count.
-    """
-    travel = np.nan_to_num(known_quantile(lengths(points - known_quantile(points, 0.5)), 0.9), nan=np.inf)
-    seen = travel[np.isfinite(travel)]
-    still = travel < FIXED_SHARE * np.quantile(seen, 0.9) if len(seen) else np.zeros(len(travel), bool)
-    if not still.any():
-        return []
-    is_inflated = known_quantile(extents(points), 0.5) > 1.5 * known_quantile(extents(points[:, ~still]), 0.5)
-    return np.flatnonzero(still & is_inflated).tolist()
 
 
 def _faint_floor(clip: ClipInputs) -> tuple[float, bool]:

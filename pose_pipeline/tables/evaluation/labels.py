@@ -7,7 +7,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.study.clip import Clip
-from pose_pipeline.study.recordings.companions import distinct_results
+from pose_pipeline.study.recordings.names import distinct_results
 from pose_pipeline.tables.keypoint_rows import KeypointRows
 
 INSTANCE = Column("instance", "SMALLINT", "Tells apart the labelled poses of one frame, from 0.")

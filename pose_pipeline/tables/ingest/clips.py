@@ -13,16 +13,17 @@ TABLE = Table(
         Column("width", "INTEGER", "Pixels across the upright image; NULL where there is no video to say."),
         Column("height", "INTEGER", "Pixels down the upright image."),
         Column("frame_count", "INTEGER", "How many frames decode."),
-        Column("fps", "DOUBLE", "The mean frame rate."),
-        Column("duration_s", "DOUBLE", "From the start of the first frame to the end of the last."),
+        Column("fps", "DOUBLE", "The mean frame rate, without pauses."),
+        Column("duration_s", "DOUBLE", "From the start of the first frame to the end of the last, without pauses."),
+        Column("pixel_aspect", "DOUBLE", "A pixel's width over its height. Lengths multiply x by it.", is_added=True),
     ),
 )
 
 
 def compute(work: Work) -> Iterator[Columns]:
     facts = work.open("frames").facts
-    row = facts | {"path": work.clip.path, "duration_s": facts["frame_count"] / facts["fps"]}
+    row = {"pixel_aspect": 1.0} | facts | {"path": work.clip.path, "duration_s": facts["frame_count"] / facts["fps"]}
     yield {column.name: [row[column.name]] for column in TABLE.columns}
 
 
-STAGE = Stage(TABLE, 1, compute, inputs=("frames",), settings=lambda clip: {"path": clip.path})
+STAGE = Stage(TABLE, 2, compute, inputs=("frames",), settings=lambda clip: {"path": clip.path}, needs_recording=False)

@@ -9,10 +9,8 @@ import numpy as np
 
 from pose_pipeline.algorithms.skeletons import complete_skeleton
 from pose_pipeline.core import limits
-from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates, Source
-from pose_pipeline.core.errors import UserError
-from pose_pipeline.core.skeleton import Skeleton
+from pose_pipeline.core.skeleton import LONE_KEYPOINT, Skeleton
 from pose_pipeline.core.threads import batched, libraries_limited_to
 from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.engine.stage import Stage, Work
@@ -45,7 +43,9 @@ _POSES_FOR_SKELETON = 4096
 
 
 def compute(work: Work) -> Iterator[Columns]:
-    """Facts: the `skeleton` as a tree, and the `track_names` and `landmarks` of the files."""
+    """Facts: the `skeleton` as a tree; the files' `track_names` and `landmarks`; the `decisions` about them; the tracks
+    that are `apart` from the others' kind; and the keypoints of `objects`.
+    """
     settings = work.clip.settings.detector
     work.facts.update(track_names=[], landmarks=[])
     with libraries_limited_to(work.threads) if settings.python else nullcontext():  # Built-ins set their own threads.
@@ -53,20 +53,20 @@ def compute(work: Work) -> Iterator[Columns]:
 
 
 def _imported(work: Work) -> Iterator[Columns]:
-    from pose_pipeline.tables.ingest.pose_files import read_ensemble
+    from pose_pipeline.tables.ingest.imported import imported
 
-    clip, video = work.clip, work.open("flow_fields").facts
-    if not clip.pose_files:
-        pattern = f" that matches {clip.settings.detector.files!r}" if clip.settings.detector.files else ""
-        raise UserError(
-            f"recordings/{clip.path}: there is no pose file{pattern} beside it, and pose.yaml names no detector.model"
-        )
-    poses = read_ensemble(clip.pose_files, (video["width"], video["height"], video["frame_count"]) if video else None)
-    landmarks = poses.landmarks.skeleton.keypoints if poses.landmarks else ()
-    work.facts.update(track_names=poses.track_names, landmarks=list(landmarks))
-    _keep_skeleton(work, poses.skeleton, poses.series.every(len(poses.series) // _POSES_FOR_SKELETON + 1).points)
-    for candidates in poses.series.windows():
-        yield _rows(candidates, poses.skeleton, poses.track_names)
+    found = imported(work)
+    poses, layout = found.poses, found.layout
+    track_names = list(layout.subjects or poses.track_names)
+    landmarks = [*(poses.landmarks.skeleton.keypoints if poses.landmarks else ())]
+    landmarks += [poses.skeleton.keypoints[index] for index in layout.landmarks]
+    work.facts.update(track_names=track_names, landmarks=landmarks, decisions=found.decisions)
+    work.facts.update(apart=layout.apart, objects=layout.objects)
+    skeleton = layout.skeleton(work.clip.settings.skeleton) if layout.keypoints else Skeleton((LONE_KEYPOINT,))
+    sample = layout.poses(poses.series.every(len(poses.series) // _POSES_FOR_SKELETON + 1)).points
+    work.facts["skeleton"] = complete_skeleton(skeleton, sample.reshape(-1, len(skeleton), 2)).to_json()
+    for candidates in filter(len, poses.series.windows()):
+        yield _rows(layout.poses(candidates), skeleton, track_names)
 
 
 def _detected(work: Work) -> Iterator[Columns]:
@@ -74,7 +74,7 @@ def _detected(work: Work) -> Iterator[Columns]:
 
     assert work.clip.video
     detector = build_detector(work.clip, work.threads)
-    work.clip.settings.skeleton.apply(detector.skeleton)  # A wrong name should fail now, not after the last frame.
+    skeleton = work.clip.settings.skeleton.apply(detector.skeleton)
     images = (frame.rgb() for frame in read_frames(work.clip.video, max(work.threads // 2, 1)))
     flow = work.open("flow_fields")
     best, done = Candidates.empty(len(detector.skeleton)).points, 0
@@ -86,12 +86,7 @@ def _detected(work: Work) -> Iterator[Columns]:
         yield _rows(candidates, detector.skeleton)
         done += len(frames)
         work.progress("detections", done, flow.row_count + 1)
-    _keep_skeleton(work, detector.skeleton, best)
-
-
-def _keep_skeleton(work: Work, skeleton: Skeleton, points: Floats) -> None:
-
-    work.facts["skeleton"] = complete_skeleton(work.clip.settings.skeleton.apply(skeleton), points).to_json()
+    work.facts["skeleton"] = complete_skeleton(skeleton, best).to_json()
 
 
 def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str] = ()) -> Columns:
@@ -113,8 +108,10 @@ def _settings(clip: Clip) -> dict[str, Any]:
 
 
 def _files(clip: Clip) -> dict[str, list[Path]]:
-    source = {"model": detector_files(clip)} if clip.settings.detector.from_pixels else {"pose files": clip.pose_files}
-    return {"recording": clip.recording, **source}
+    if clip.settings.detector.from_pixels:
+        return {"recording": clip.recording, "model": detector_files(clip)}
+    crops = {"crop files": list(clip.crop_files.values())} if clip.crop_files else {}
+    return {"recording": clip.recording, "pose files": clip.pose_files, **crops}
 
 
-STAGE = Stage(TABLE, 3, compute, inputs=("flow_fields",), settings=_settings, files=_files)
+STAGE = Stage(TABLE, 4, compute, inputs=("flow_fields",), settings=_settings, files=_files)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pose_pipeline.algorithms.clip.pauses import frame_durations
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
@@ -23,12 +24,15 @@ TABLE = Table(
         TIME,
         Column("file_time_s", "DOUBLE", "The time by the file's own clock, whatever `fps` says; NULL if it has none."),
         Column("analysed", "BOOLEAN", "Whether the frame is at or after `start_s`, and before `end_s`."),
+        Column("pause_s", "DOUBLE", "How long the recording was paused just before it; usually 0.", is_added=True),
     ),
 )
+_LONG_FRAMES, _LEAST_SHARE_SEEN = 10**6, 0.01
+"""Without a video, so many frames of which so few have a pose are a clock or a camera's counter, and not frames."""
 
 
 def compute(work: Work) -> Iterator[Columns]:
-    """Facts: `width` and `height` (None if unknown), `frame_count`, `fps`, and the `analysed` [start, stop) frames."""
+    """Facts: `width` and `height` or None, `pixel_aspect`, `frame_count`, `fps`, and the `analysed` [start, stop)."""
     clip = work.clip
     if work.previous:  # Only the rate or the span changed, which needs no decoding.
         file_time_s, facts = np.asarray(work.previous.read(["file_time_s"])[0]), work.previous.facts
@@ -40,8 +44,9 @@ def compute(work: Work) -> Iterator[Columns]:
     if not fps and not has_clock:
         raise UserError(f"recordings/{clip.path}: it has no frame rate; give `fps` in metadata.csv or under `video:`")
     time_s = np.arange(count) / fps if fps else file_time_s
-    fps = fps or ((count - 1) / time_s[-1] if count > 1 else facts["nominal_fps"])
-    fps = float(fps or 1)
+    duration_s, is_paused = frame_durations(time_s, 1 / (fps or facts["nominal_fps"] or 1))
+    pause_s = np.append(0, np.where(is_paused[:-1], np.diff(time_s) - duration_s[:-1], 0))
+    fps = float(fps or (count - 1) / (time_s[-1] - pause_s.sum()) if fps or count > 1 else 1 / duration_s[0])
     start, stop = np.searchsorted(place_in_span(clip, time_s, fps), [INSIDE, AFTER])
     if start == stop:
         raise UserError(
@@ -49,14 +54,20 @@ def compute(work: Work) -> Iterator[Columns]:
         )
     work.facts.update(facts, frame_count=count, fps=fps, analysed=[int(start), int(stop)])
     frame = np.arange(count)
-    yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": (frame >= start) & (frame < stop)}
+    analysed = (frame >= start) & (frame < stop)
+    yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": analysed, "pause_s": pause_s}
 
 
 def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
     from pose_pipeline.tables.ingest.pose_files import read_ensemble
 
     poses = read_ensemble(clip.pose_files)
-    count = poses.frame_count or max(poses.series.last_frame, 0) + 1
+    count = poses.frame_count or max(poses.series.last_frame, poses.last_row, 0) + 1
+    if count > _LONG_FRAMES and len(poses.series) < count * _LEAST_SHARE_SEEN:
+        raise UserError(
+            f"{clip.pose_files[0]}: it has {len(poses.series):,} poses, but its frames run to {count - 1:,}; "
+            "frames count from 0 at the start of the recording"
+        )
     has_clock = poses.timestamps is not None and len(poses.timestamps) == count
     times = poses.timestamps - poses.timestamps[0] if poses.timestamps is not None and has_clock else [np.nan] * count
     width, height = poses.size or (None, None)
@@ -72,7 +83,7 @@ def _settings(clip: Clip) -> dict[str, Any]:
 
 STAGE = Stage(
     TABLE,
-    1,
+    2,
     compute,
     helped_by=("flow_fields",),
     settings=_settings,

@@ -17,16 +17,19 @@ TABLE = Table(
 def compute(work: Work) -> Iterator[Columns]:
     if not work.open("detections").facts["landmarks"]:
         return
-    from pose_pipeline.formats.poses import read_poses
+    from pose_pipeline.tables.ingest.imported import imported
 
-    landmarks = read_poses(work.clip.pose_files[0]).landmarks
-    assert landmarks
-    for index in range(len(landmarks.skeleton)):
-        for window in landmarks.series.windows():
-            seen = np.isfinite(window.points[:, index, 0])
-            (x, y), confidence = window.points[seen, index].T, window.confidence[seen, index]
-            keypoint = named(np.full(len(x), index), landmarks.skeleton.keypoints)
-            yield {"frame": window.frame[seen], "keypoint": keypoint, "x": x, "y": y, "confidence": confidence}
+    found = imported(work)
+    stated, among = found.poses.landmarks, found.poses
+    for poses, indices in ((stated, range(len(stated.skeleton)) if stated else ()), (among, found.layout.landmarks)):
+        for window in poses.series.windows() if poses and indices else ():
+            assert poses
+            best = window[window.rank == 0]
+            pose, index = np.nonzero(np.isfinite(best.points[:, indices, 0]))
+            cell = pose, np.array(indices)[index]
+            x, y = best.points[cell].T
+            keypoint = named(cell[1], poses.skeleton.keypoints)
+            yield {"frame": best.frame[pose], "keypoint": keypoint, "x": x, "y": y, "confidence": best.confidence[cell]}
 
 
-STAGE = Stage(TABLE, 1, compute, inputs=("detections",))
+STAGE = Stage(TABLE, 2, compute, inputs=("flow_fields", "detections"))

@@ -25,12 +25,17 @@ def play(work: Work, activity: str) -> Iterator["Frame"]:
         if len(times) % _FRAMES_PER_REPORT == 1:
             work.progress(activity, len(times), frame.nominal_count)
         yield frame
-    header = {"width": frame.width, "height": frame.height, "nominal_fps": frame.nominal_fps}
+    header = {
+        "width": frame.width,
+        "height": frame.height,
+        "nominal_fps": frame.nominal_fps,
+        "pixel_aspect": frame.pixel_aspect,
+    }
     work.shared["timeline"] = np.array(times, float), header
 
 
 def timeline(work: Work) -> tuple[Floats, dict[str, Any]]:
-    """Each frame's time by the file's clock, NaN if it has none; and the `width`, `height` and `nominal_fps`."""
+    """Each frame's time by the file's clock, NaN if it has none; and the facts of the file's header."""
     if "timeline" not in work.shared:
         deque(play(work, "frames"), maxlen=0)
     return work.shared["timeline"]

@@ -1,6 +1,6 @@
-"""A recording's pose files as one set of candidates, checked against its video."""
+"""A recording's pose files as one set of candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,23 +13,20 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.poses import PoseFile, read_poses
 from pose_pipeline.formats.poses.series import PoseSeries, spans
 
-_LENGTH_SLACK = 0.005
-"""Tools count a video's frames differently, by a few at its end."""
-_MOST_OUTSIDE = 0.25
 _WINDOWS_COMPARED, _POSES_COMPARED = 32, 12
 _NEAR, _LEAST_SIZE_PX, _LEAST_AGREEMENT = 0.25, 40, 0.2
 """Two files show one animal if this share of its poses lie within `_NEAR` of its size, taken as 40 px or more."""
 
 
-def read_ensemble(files: Sequence[Path], video: tuple[int, int, int] | None = None) -> PoseFile:
-    """All the files' poses, as one result. `video` is the width, height and frame count that they must fit."""
+def read_ensemble(
+    files: Sequence[Path], fit: Callable[[Path, PoseFile], PoseFile] = lambda _, poses: poses
+) -> PoseFile:
+    """All the files' poses, as one result. Each file is first passed through `fit`."""
+    read = {file: fit(file, read_poses(file)) for file in files}
+    files = [file for file, poses in read.items() if len(poses.series)] or files[:1]
     members: dict[Path, PoseFile] = {}
     for file in files:
-        poses = read_poses(file)
-        if video:
-            poses = _fitted(file, poses, *video)
-        if members:
-            poses = _in_order_of(files[0], members[files[0]], file, poses)
+        poses = _in_order_of(files[0], read[files[0]], file, read[file])
         if not any(_same_result(poses.series, member.series) for member in members.values()):
             members[file] = poses
     first = members[files[0]]
@@ -77,29 +74,6 @@ def _share_animals(one: PoseSeries, other: PoseSeries) -> bool:
             agreed[side] += confidence[best] @ near[best]
             weight[side] += confidence[best].sum()
     return bool((agreed > _LEAST_AGREEMENT * weight).any())
-
-
-def _fitted(file: Path, poses: PoseFile, width: int, height: int, frame_count: int) -> PoseFile:
-    def mismatch(what: str) -> UserError:
-        return UserError(f"{file}: made from another video? {what}")
-
-    slack = max(2, _LENGTH_SLACK * frame_count)
-    last = max(poses.series.last_frame, 0)
-    if last >= frame_count + slack or (poses.frame_count and poses.frame_count < frame_count - slack):
-        raise mismatch(f"It covers {max(poses.frame_count or 0, last + 1):,} frames, and the video has {frame_count:,}")
-    if poses.size and tuple(poses.size) != (width, height):
-        raise mismatch(f"Its frames are {poses.size[0]}×{poses.size[1]}, and the video's are {width}×{height}")
-    sure = outside = 0
-    for window in poses.series.windows():
-        is_sure, (x, y) = window.confidence >= 0.5, np.moveaxis(window.points, -1, 0)
-        sure += int(is_sure.sum())
-        outside += int((is_sure & ((np.abs(x / width - 0.5) > 0.55) | (np.abs(y / height - 0.5) > 0.55))).sum())
-    if outside > _MOST_OUTSIDE * sure:
-        raise mismatch(f"{outside / sure:.0%} of its points lie outside the video's {width}×{height} frame")
-    if last < frame_count:
-        return poses
-    windows = (window.between(0, frame_count) for window in poses.series.windows())
-    return replace(poses, series=PoseSeries(file, len(poses.skeleton), windows))
 
 
 def _in_order_of(first_file: Path, first: PoseFile, file: Path, poses: PoseFile) -> PoseFile:

@@ -17,12 +17,14 @@ TABLE = Table(
         Column("parent", "VARCHAR", "The keypoint it hangs from; NULL for the root."),
         Column("mirror", "VARCHAR", "Its partner on the other side, if it has one."),
         Column("sides", "VARCHAR", "Whose left and right the names mean: the `subject`'s or the `image`'s."),
+        Column("object", "VARCHAR", "The track that it is on, if that is no animal but, say, a ball.", is_added=True),
     ),
 )
 
 
 def compute(work: Work) -> Iterator[Columns]:
-    skeleton = Skeleton.from_json(work.open("detections").facts["skeleton"])
+    facts = work.open("detections").facts
+    skeleton = Skeleton.from_json(facts["skeleton"])
     position = np.arange(len(skeleton))
     yield {
         "keypoint": list(skeleton.keypoints),
@@ -30,7 +32,8 @@ def compute(work: Work) -> Iterator[Columns]:
         "parent": named(np.array(skeleton.parents), skeleton.keypoints),
         "mirror": named(np.where(skeleton.mirrored == position, -1, skeleton.mirrored), skeleton.keypoints),
         "sides": [skeleton.sides] * len(skeleton),
+        "object": [facts.get("objects", {}).get(name) for name in skeleton.keypoints],
     }
 
 
-STAGE = Stage(TABLE, 1, compute, inputs=("detections",))
+STAGE = Stage(TABLE, 2, compute, inputs=("detections",))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pose_pipeline.algorithms.body.measures import body_centres, body_ends, body_lengths, jitter
+from pose_pipeline.algorithms.clip.pauses import frame_durations
 from pose_pipeline.core.arrays import Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
@@ -22,9 +23,10 @@ TABLE = Table(
         TRACK,
         X,
         Y,
-        Column("duration_s", "DOUBLE", "How long the frame lasts: until the next one."),
-        Column("step_px", "FLOAT", "How far the centre has moved since the frame before; NULL after a gap."),
-        Column("step_s", "DOUBLE", "The real time that the step took; NULL after a gap."),
+        Column("square_x", "FLOAT", "`x` in square pixels, in which lengths and angles are measured.", is_added=True),
+        Column("duration_s", "DOUBLE", "How long the frame lasts: until the next one, or until a pause."),
+        Column("step_px", "FLOAT", "How far the centre has moved since the frame before; NULL after a gap or pause."),
+        Column("step_s", "DOUBLE", "The real time that the step took; NULL after a gap or pause."),
         Column("heading_deg", "FLOAT", "From back to front: 0 is right and 90 is down. NULL if either is missing."),
         Column("length_px", "FLOAT", "From nose to tail base, or failing such names between the outermost keypoints."),
         Column("jitter_px", "FLOAT", "Its keypoints' mean distance from midway between the frames on either side."),
@@ -41,16 +43,22 @@ _MARKED = ("repaired", "filled")
 def compute(work: Work) -> Iterator[Columns]:
     frames, poses, analysis = work.open("frames"), work.open("poses"), work.clip.settings.analysis
     time_s = np.asarray(frames.read(["time_s"])[0])
-    duration_s = np.diff(time_s, append=time_s[-1] + 1 / frames.facts["fps"])
+    duration_s, is_paused = frame_durations(time_s, 1 / frames.facts["fps"])
+    aspect = np.array([frames.facts.get("pixel_aspect", 1.0), 1.0])
     keypoints = work.open("skeletons").read(["keypoint"])[0].to_pylist()
-    core = _indices("centre", analysis.centre or keypoints, keypoints)
+    fixed = poses.facts["scales"].get("fixed", [])
+    body = [index for index in range(len(keypoints)) if index not in fixed]
+    if not poses.row_count:  # A file in which nobody was seen may name no keypoints.
+        return
+    core = _indices("centre", analysis.centre, keypoints) if analysis.centre else body
     ends = body_ends(keypoints)
     back, front = _indices("heading", analysis.heading, keypoints) if analysis.heading else ends
     at_seam: dict[str, Floats] = {}
     for start in range(0, len(time_s), WINDOW_FRAMES):
         stop = start + WINDOW_FRAMES
         for track, frame, points, origin in _by_track(poses, start - MARGIN_FRAMES, stop + MARGIN_FRAMES, keypoints):
-            centre = body_centres(points[:, core])
+            points[:, fixed] = points[:, fixed] if analysis.centre else np.nan
+            centre = body_centres((points := points * aspect)[:, core])
             if np.isnan(centre).any():
                 centre = body_centres(points)
             if track in at_seam and start - 1 in frame:
@@ -60,10 +68,12 @@ def compute(work: Work) -> Iterator[Columns]:
             if stop - 1 in frame:
                 at_seam[track] = centre[frame == stop - 1]
             stepped = np.diff(frame, prepend=frame[0]) == 1
+            stepped &= ~is_paused[frame - 1]
             columns = {
                 "frame": frame,
                 "time_s": time_s[frame],
-                "x": centre[:, 0],
+                "x": centre[:, 0] / aspect[0],
+                "square_x": centre[:, 0],
                 "y": centre[:, 1],
                 "duration_s": duration_s[frame],
                 "step_px": np.where(stepped, np.hypot(*np.diff(centre, axis=0, prepend=centre[:1]).T), np.nan),
@@ -103,7 +113,7 @@ def _indices(key: str, names: Sequence[str], keypoints: list[str]) -> list[int]:
 
 STAGE = Stage(
     TABLE,
-    2,
+    3,
     compute,
     inputs=("frames", "skeletons", "poses"),
     settings=lambda clip: {"analysis": clip.settings.analysis.model_dump(include={"centre", "heading"})},

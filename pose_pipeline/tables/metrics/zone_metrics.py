@@ -1,6 +1,7 @@
 """Each track's totals in each zone, from `sql/metrics/zone_metrics.sql`."""
 
 from pose_pipeline.lake.table import TRACK, Column, Table
+from pose_pipeline.tables.ingest import frames
 from pose_pipeline.tables.metrics import centres
 from pose_pipeline.tables.sql_stage import sql_stage
 
@@ -13,10 +14,12 @@ TABLE = Table(
         Column("time_s", "DOUBLE", "How long the body's centre is inside."),
         Column("time_share", "DOUBLE", "That as a share of the time for which the track has a pose."),
         Column("entries", "INTEGER", "How many `zone_visits` it makes. Being there at the start is one."),
-        Column("latency_s", "DOUBLE", "From the start of the analysis to the first; NULL if it never enters."),
+        Column(
+            "latency_s", "DOUBLE", "Filmed time from the start of the analysis to the first; NULL if it never enters."
+        ),
         Column("distance_px", "DOUBLE", "The length of the steps that end inside."),
         Column("distance_mm", "DOUBLE", "The same in millimetres."),
     ),
 )
 
-STAGE = sql_stage(TABLE, reads=(centres.TABLE,), only_with="zones")
+STAGE = sql_stage(TABLE, reads=(frames.TABLE, centres.TABLE), only_with="zones")

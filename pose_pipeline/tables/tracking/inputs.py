@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pose_pipeline.algorithms.clip.pauses import frame_durations
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.core.arrays import Image, Ints
 from pose_pipeline.core.candidates import Candidates
@@ -50,16 +51,18 @@ def inputs_of(work: Work, cuts: Sequence[int] = ()) -> "ClipInputs":
 
     frames, detections, flow = work.open("frames"), _StoredDetections(work), StoredFlow(work.open("flow_fields"))
     frames_held = max(_FLOW_BYTES_HELD // max(flow.bytes_per_frame, 1), _SHORTEST_WINDOW)
+    time_s = np.asarray(frames.read(["time_s"])[0])
+    after_pauses = np.flatnonzero(frame_durations(time_s, 1.0)[1]) + 1
     return ClipInputs(
         detections.window,
         flow,
         detections.skeleton,
-        np.asarray(frames.read(["time_s"])[0]),
+        time_s,
         detections.start,
         detections.stop,
         (frames.facts["width"], frames.facts["height"]) if frames.facts["width"] else None,
         images if work.clip.video else None,
-        cuts=tuple(cuts),
+        cuts=(*cuts, *after_pauses.tolist()),
         window=min(frames_held, WINDOW),
         threads=max(min(work.threads, frames_held // WINDOW, _MOST_THREADS), 1),
     )

@@ -80,7 +80,7 @@ def compute(work: Work) -> Iterator[Columns]:
 
 STAGE = Stage(
     TABLE,
-    2,
+    3,
     compute,
     inputs=(*INPUT_TABLES, "trajectories"),
     settings=lambda clip: (

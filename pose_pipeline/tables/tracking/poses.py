@@ -68,7 +68,7 @@ def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: i
 
 STAGE = Stage(
     TABLE,
-    2,
+    3,
     compute,
     inputs=(*INPUT_TABLES, "limb_sequences"),
     settings=lambda clip: chosen(clip, "smoothing", "repair", "max_gap_s"),
