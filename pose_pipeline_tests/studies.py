@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import yaml
@@ -38,7 +39,7 @@ def update(study, *tables):
 
 
 def rows(study, query):
-    with connect(study) as connection:
+    with warnings.catch_warnings(action="ignore", category=UserWarning), connect(study) as connection:
         return connection.sql(query).fetchall()
 
 

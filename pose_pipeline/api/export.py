@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from pose_pipeline.api.final_poses import current_poses
+from pose_pipeline.api.outputs import check_outside_inputs
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.files import replacing
 from pose_pipeline.core.progress import Progress, silent
@@ -102,7 +103,8 @@ def export(
         try:
             result.files[opened.paths[key]] = writer.write_clip(key)
         except UserError as error:
-            result.failed[opened.paths[key]] = str(error)
+            path = opened.paths[key]
+            result.failed[path] = f"{path}: {error}" if str(error).startswith("the metadata") else str(error)
     if check and result.failed:
         raise UserError("\n".join(result.failed.values()))
     return result
@@ -118,17 +120,13 @@ class _Exporter:
     overwrite: bool = False
 
     def __post_init__(self) -> None:
-        if self.folder.is_file():
-            raise UserError(f"{self.folder} is a file; name a folder to export to")
-        for own in ("recordings", "lake"):
-            if self.folder.resolve().is_relative_to((self.study.folder / own).resolve()):
-                raise UserError(f"{self.folder}: exports cannot go in {own}/, where they would be taken for input")
+        check_outside_inputs(self.study, self.folder, "exports")
 
     def write_clip(self, key: str) -> list[Path]:
         """The files written for one clip."""
         writer = WRITERS[self.format]
         write = getattr(import_module(f"pose_pipeline.formats.export.{writer.module}"), writer.function)
-        with self.study.lock(key):  # Its tables are then all of one run.
+        with self.study.reading(key):  # Its tables are then all of one run.
             clip = current_poses(self.study, key)
             parts = _by_track(clip) if writer.file_per_track else {"": clip}
             files = {f"{self._stems[key]}{part}{writer.suffix}": poses for part, poses in parts.items()}

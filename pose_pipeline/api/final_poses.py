@@ -62,7 +62,7 @@ def load_poses(study: Path | str, clip: Path | str) -> "xarray.Dataset":
     key, *others = opened.keys_of(clip)
     if others:
         raise UserError(f"{str(clip)!r} fits {opened.paths[key]}, {opened.paths[others[0]]} and maybe more; name one")
-    with opened.lock(key):
+    with opened.reading(key):
         poses = current_poses(opened, key)
         values = np.concatenate([window.dense(len(poses.track_names)) for window in poses.windows()]).transpose(
             0, 3, 2, 1
@@ -84,7 +84,7 @@ def load_poses(study: Path | str, clip: Path | str) -> "xarray.Dataset":
 
 
 def current_poses(study: Study, key: str) -> ClipPoses:
-    """Use them while holding the clip's lock. Poses from old settings are refused: they would pass for the result."""
+    """Use them while `reading` the clip. Poses from old settings are refused: they would pass for the result."""
     plan = plan_clip(STAGES, study, study.clip(key))
     if (table := plan.tables["poses"]).needs_work:
         stale = f"poses are {table.state} ({table.reason}); use `run` first"
@@ -105,6 +105,7 @@ def current_poses(study: Study, key: str) -> ClipPoses:
         skeleton=skeleton,
         track_names=tracks,
         read_tracks=partial(_windows, poses, frames.row_count, skeleton, spans),
+        metadata_of=partial(study.metadata.cells, study.paths[key]),
     )
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.relocation import remove_clip
 from pose_pipeline.query.script import write_views_script
+from pose_pipeline.study.own_files import SETTINGS, own_file
 from pose_pipeline.study.settings.template import template
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
 
 def create_study(folder: Path) -> None:
-    if (folder / "pose.yaml").exists():
+    if own_file(folder, SETTINGS).exists():
         raise UserError(f"{folder.resolve()} is already a study; its pose.yaml is left as it is")
     (folder / "recordings").mkdir(parents=True, exist_ok=True)
     (folder / "pose.yaml").write_text(template(), encoding="utf-8")

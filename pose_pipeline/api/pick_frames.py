@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from pose_pipeline.algorithms.frame_selection import representatives, sample_evenly
+from pose_pipeline.api.outputs import check_outside_inputs
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress
@@ -55,8 +56,7 @@ def pick_frames(
         raise UserError(f"{opened.folder / 'recordings'}: there is no video to pick frames from")
     expected = [subjects or clip.metadata.count or clip.settings.tracking.count or 1 for clip in filmed]
     folder = out or opened.folder / "labelling"
-    if folder.resolve().is_relative_to((opened.folder / "recordings").resolve()):
-        raise UserError(f"{folder}: the frames would be taken for recordings there; choose another --out")
+    check_outside_inputs(opened, folder, "the frames")
     if unsure or model:
         if keypoints is not None:
             raise UserError("--keypoints has no effect with a detector, which has its own")

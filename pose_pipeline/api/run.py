@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import plan_study
-from pose_pipeline.engine.relocation import as_moved, drop_redundant, moves
+from pose_pipeline.engine.relocation import as_moved, drop_redundant, moves, note_absences, set_aside
 from pose_pipeline.lake.record import UPDATES
 from pose_pipeline.orchestration.local.runner import ClipProgress, run_clips
 from pose_pipeline.query.connection import broken_sql_files
 from pose_pipeline.query.script import write_views_script
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import ClipNames, Study
 from pose_pipeline.tables.stages import STAGES
 
@@ -32,6 +33,10 @@ class RunResult:
         The clips whose recordings are gone, and whose tables are kept.
     notes : list of str
         What looks like a mistake in the study, but stops nothing.
+    decisions : dict of str to list of str
+        What was decided about each updated clip's pose files, such as which keypoints are landmarks.
+    failed_checks : dict of str to list of str
+        The checks that each clip's poses fail, whether it was updated or fresh.
     """
 
     updated: list[str]
@@ -39,6 +44,8 @@ class RunResult:
     failed: dict[str, str]
     without_source: list[str]
     notes: list[str]
+    decisions: dict[str, list[str]]
+    failed_checks: dict[str, list[str]]
 
 
 def run(
@@ -91,10 +98,13 @@ def run(
     if name is not None and not home:
         raise UserError("a name has an effect only in your own Dagster instance; give its folder too")
     opened = Study(study)
+    if set_aside(STAGES, opened, opened.clips.values()):
+        opened = Study(study)
     chosen = as_moved(opened.chosen(clips), moves(opened, opened.clips.values()))
     # A clip that was never run is surely due, and the workers hash such clips side by side.
     seen_before = [key for key in chosen if opened.lake.identity(UPDATES.name, key)]
     plans = plan_study(STAGES, opened, progress=partial(progress, ""), keys=seen_before)
+    note_absences(opened, plans)
     settled = {plan.key: plan.path for plan in plans if plan.is_settled}
     due, errors = [key for key in chosen if key not in settled], {}
     progress("", "Clips", 0, len(due))
@@ -105,12 +115,17 @@ def run(
 
     opened = Study(study) if due else opened
     drop_redundant(STAGES, opened)
+    good = {key: opened.paths[key] for key in chosen if key in opened.paths and not errors.get(opened.paths[key])}
     result = RunResult(
+        decisions={
+            path: said for key, path in good.items() if path in errors and (said := opened.stamps.decisions(key))
+        },
+        failed_checks={path: failed for key, path in good.items() if (failed := opened.stamps.failed_checks(key))},
         updated=sorted(path for path, error in errors.items() if not error),
         fresh=[path for key, path in settled.items() if key in opened.clips],
         failed={path: error for path, error in sorted(errors.items()) if error},
         without_source=[opened.paths[key] for key in chosen if key in opened.absent],
-        notes=[*opened.notes, *broken_sql_files(opened)],
+        notes=[*notes(opened), *broken_sql_files(opened)],
     )
     if opened.paths:
         write_views_script(opened)

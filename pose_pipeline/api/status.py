@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.engine.plan import ClipPlan, plan_study
 from pose_pipeline.engine.relocation import as_moved, moves
+from pose_pipeline.study.fates import Fate, fates, notes
 from pose_pipeline.study.study import ClipNames, Study
 from pose_pipeline.tables.stages import STAGES
 
@@ -53,13 +54,18 @@ class StudyStatus:
         In order of path.
     notes : list of str
         What looks like a mistake in the study, but stops nothing.
+    files : list of (path, role, recording, reason, looks_meant)
+        With `files=True`, every file under `recordings/`: its role and its recording, or the reason that it is unused.
     """
 
     clips: list[ClipStatus]
     notes: list[str]
+    files: list[Fate]
 
 
-def status(study: Path | str = ".", clips: ClipNames = None, *, progress: Progress = silent) -> StudyStatus:
+def status(
+    study: Path | str = ".", clips: ClipNames = None, *, files: bool = False, progress: Progress = silent
+) -> StudyStatus:
     """Compare a study's tables with its recordings and settings, and compute nothing.
 
     Parameters
@@ -68,6 +74,8 @@ def status(study: Path | str = ".", clips: ClipNames = None, *, progress: Progre
         The study's folder.
     clips : str, path or list of them, optional
         Keys, paths, folders or patterns. By default, every clip.
+    files : bool
+        Whether to list what becomes of each file, too.
     progress : callable, optional
         Called with an activity, how much of it is done, and its total.
 
@@ -89,7 +97,9 @@ def status(study: Path | str = ".", clips: ClipNames = None, *, progress: Progre
     moved = moves(opened, opened.clips.values())
     plans = plan_study(STAGES, opened, progress=progress, keys=as_moved(opened.chosen(clips), moved))
     origins = {new: opened.paths[old] for new, old in moved.items()}
-    return StudyStatus([_clip_status(plan, origins.get(plan.key)) for plan in plans], opened.notes)
+    paths = {plan.path for plan in plans}
+    listed = [fate for fate in fates(opened) if clips is None or fate.recording in paths] if files else []
+    return StudyStatus([_clip_status(plan, origins.get(plan.key)) for plan in plans], notes(opened), listed)
 
 
 def _clip_status(plan: ClipPlan, moved_from: str | None) -> ClipStatus:

@@ -8,15 +8,10 @@ def draw(
     study: StudyOption = HERE,
 ) -> None:
     """Write a page on which to draw zones, the arena and a ruler, which gives the lines for pose.yaml."""
-    from pose_pipeline.report.drawing_page import MOST_RECORDINGS, write_drawing_page
-    from pose_pipeline.study.study import Study
+    from pose_pipeline.api.pages import draw
 
-    opened = Study(study)
-    filmed = opened.filmed(clips)
-    page = opened.folder / "report" / "draw.html"
-    for problem in write_drawing_page(opened, filmed[:MOST_RECORDINGS], page):
-        say(f"note: {problem}")
-    if len(filmed) > MOST_RECORDINGS:
-        say(f"note: it has the first {MOST_RECORDINGS} of {len(filmed):,} recordings; name others to draw on them")
+    page = draw(study, clips)
+    for note in page.notes:
+        say(f"note: {note}")
     say("Open this page in a browser:")
-    print(page)
+    print(page.file)

@@ -1,5 +1,6 @@
 """The command's entry point, and its list of subcommands."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -40,6 +41,9 @@ for _name in _COMMANDS:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # Windows would use its own code page for a file or a pipe.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(prog_name="pose-pipeline")
     except SystemExit as stop:

@@ -21,13 +21,10 @@ def report(
     study: StudyOption = HERE,
 ) -> None:
     """Write an HTML report with group comparisons, and an overlay video for each clip."""
-    from pose_pipeline.report.study_report import write_report
-    from pose_pipeline.study.study import Study
+    from pose_pipeline.api.pages import report
 
-    opened = Study(study)
-    folder = out or opened.folder / "report"
     with progress_bar() as progress:
-        problems = write_report(opened, folder, opened.chosen(clips), by or (), videos, progress)
-    for note in (*opened.notes, *problems):
+        page = report(study, clips, by or (), videos, out, progress)
+    for note in page.notes:
         say(f"note: {note}")
-    print(folder.resolve() / "index.html")
+    print(page.file)

@@ -4,10 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pose_pipeline.cli.shared import HERE, StudyOption, counted, say
-
-_CLIPS_NAMED = 5
-_STATES = {"failed": "failed, so any tables it has are not current", "source_missing": "is without its source"}
+from pose_pipeline.cli.shared import HERE, StudyOption, say
 
 
 def sql(
@@ -27,7 +24,3 @@ def sql(
         show(answer.rows)
     for note in answer.notes:
         say(f"note: {note}")
-    for plan in answer.doubtful[:_CLIPS_NAMED]:
-        say(f"note: {plan.path} {_STATES.get(plan.state, f'is {plan.state}')}: {plan.reason}")
-    if len(answer.doubtful) > _CLIPS_NAMED:
-        say(f"note: {counted(len(answer.doubtful), 'clip')} in all are not complete; see the view clip_status")

@@ -152,9 +152,7 @@ class ClipEvents:
                     partition=self.key,
                 )
         # A partition's page shows its metadata, but not its checks.
-        failed = [
-            f"{row['name']} is {row['value'] or 0:.3g} ({row['meaning']})" for row in results if not row["passed"]
-        ]
+        failed = self._study.stamps.failed_checks(self.key)
         yield self._observation(asset, {"checks": f"FAILED: {'; '.join(failed)}" if failed else "all passed"})
 
     def _known(self, table: str) -> Mapping[str, str]:

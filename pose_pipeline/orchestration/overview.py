@@ -10,6 +10,7 @@ from pose_pipeline.engine.plan import ClipPlan, plan_study
 from pose_pipeline.orchestration.names import RECORDING, Names
 from pose_pipeline.orchestration.ticks import listed
 from pose_pipeline.query.connection import broken_sql_files
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
@@ -25,7 +26,7 @@ def overview_check(folder: Path, names: Names) -> dg.AssetChecksDefinition:
         """Passes when no table is stale or failed, and the study's files have no mistake, sure or likely."""
         try:
             study = Study(folder)
-            said = overview(names, plan_study(STAGES, study), "\n".join(broken_sql_files(study)), study.notes)
+            said = overview(names, plan_study(STAGES, study), "\n".join(broken_sql_files(study)), notes(study))
         except UserError as error:
             said = overview(names, [], str(error))
         return dg.AssetCheckResult(

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.plan import ClipPlan, plan_clip, plan_study
-from pose_pipeline.engine.relocation import drop_redundant, follow_moves
+from pose_pipeline.engine.relocation import drop_redundant, follow_moves, note_absences, set_aside
 from pose_pipeline.orchestration.events import ClipEvents, Event, clip_state, presence, reported_states
 from pose_pipeline.orchestration.liveness import fail_dead_runs
 from pose_pipeline.orchestration.names import CONFIRM, PLAN_TAG, Names
@@ -22,6 +22,7 @@ from pose_pipeline.orchestration.ticks import TICK_S, listed, study_for_tick
 from pose_pipeline.query.connection import broken_sql_files
 from pose_pipeline.query.script import write_views_script
 from pose_pipeline.study.cache.signatures import fingerprint
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
@@ -52,13 +53,15 @@ def watch_sensor(folder: Path, names: Names, job: dg.JobDefinition) -> dg.Sensor
 def _watch(context: dg.SensorEvaluationContext, study: Study, names: Names) -> list[dg.RunRequest] | dg.SkipReason:
     instance = context.instance
     fail_dead_runs(study, names, instance)
+    if set_aside(STAGES, study, study.clips.values()):
+        study = Study(study.folder, study.budget)
     follow_moves(STAGES, study, study.clips.values())
     drop_redundant(STAGES, study)
     register_partitions(study, names, instance)
     latest_event, runs = instance.event_log_storage.get_maximum_record_id(), RecentRuns(names, instance)
-    plans = plan_study(STAGES, study)
+    note_absences(study, plans := plan_study(STAGES, study))
     mistakes = "\n".join(broken_sql_files(study))
-    report_overview(instance, said := overview(names, plans, mistakes, study.notes))
+    report_overview(instance, said := overview(names, plans, mistakes, notes(study)))
     # While neither the study nor Dagster's log changes, the two still agree.
     if (moment := fingerprint([latest_event, [*map(clip_state, plans)]])) != context.cursor:
         record = _Record(study, names, instance)

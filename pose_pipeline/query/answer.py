@@ -10,10 +10,10 @@ import duckdb
 import pyarrow as pa
 
 from pose_pipeline.core.errors import UserError
-from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.lake.dependencies import words_in
 from pose_pipeline.query.catalogue import catalogue
-from pose_pipeline.query.connection import open_study
+from pose_pipeline.query.connection import caveats, open_study
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
@@ -31,9 +31,8 @@ _ASKS_WHAT_EXISTS = {
 @dataclass(frozen=True)
 class Answer:
     rows: pa.RecordBatchReader
-    doubtful: list[ClipPlan]
-    """The clips that are not complete."""
     notes: list[str]
+    """Likely mistakes in the study, and the clips that are not complete."""
 
 
 def view_listing(folder: Path) -> pa.RecordBatchReader:
@@ -47,13 +46,11 @@ def consistent_query(folder: Path, query: str) -> Iterator[Answer]:
     study = Study(folder)
     used = words_in(query)
     opened = open_study(study, None if used & _ASKS_WHAT_EXISTS else used)
-    doubtful = sorted(opened.doubtful, key=lambda plan: (plan.state, plan.path))
+    said = [*notes(study), *caveats(opened.doubtful)]
     with opened.connection as connection:
         try:
             result = connection.sql(query)  # None for a statement that has no rows, such as COPY.
-            yield Answer(
-                pa.table({}).to_reader() if result is None else result.to_arrow_reader(65536), doubtful, study.notes
-            )
+            yield Answer(pa.table({}).to_reader() if result is None else result.to_arrow_reader(65536), said)
         except duckdb.CatalogException as error:
             # DuckDB would guess among the few views that were made for this query.
             problem = str(error).splitlines()[0]

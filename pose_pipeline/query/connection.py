@@ -1,6 +1,7 @@
 """A DuckDB connection with a study's views."""
 
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _HASHING_S = 1.0
+_CLIPS_NAMED = 5
+_STATES = {"failed": "failed, so any tables it has are not current", "source_missing": "is without its source"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Opened:
 def connect(study: Path | str = ".") -> "DuckDBPyConnection":
     """An in-memory connection with every view of the study as it is now. Connect again to see later results.
 
-    Queries are not disturbed by a run or a backfill, and never disturb one.
+    Queries are not disturbed by a run or a backfill, and never disturb one. It warns if a clip has failed or is stale.
 
     Parameters
     ----------
@@ -57,7 +60,18 @@ def connect(study: Path | str = ".") -> "DuckDBPyConnection":
     >>> pose_pipeline.connect("maze").sql(query).fetchall()
     [('a.mp4', 2), ('day 2/b.mp4', 2)]
     """
-    return open_study(Study(study)).connection
+    opened = open_study(Study(study))
+    if said := caveats([plan for plan in opened.doubtful if not plan.is_settled]):
+        warnings.warn("\n".join(said), stacklevel=2)
+    return opened.connection
+
+
+def caveats(doubtful: Sequence[ClipPlan]) -> list[str]:
+    """A sentence for each of the first few clips that are not complete."""
+    first = sorted(doubtful, key=lambda plan: (plan.state, plan.path))[:_CLIPS_NAMED]
+    said = [f"{plan.path} {_STATES.get(plan.state, f'is {plan.state}')}: {plan.reason}" for plan in first]
+    more = f"{len(doubtful):,} clips in all are not complete; see the view clip_status"
+    return [*said, more] if len(doubtful) > len(first) else said
 
 
 def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence[str] | None = None) -> Opened:

@@ -44,7 +44,7 @@ def _typed(sheet: Sheet, name: str) -> tuple[Column, Sequence[object]]:
     cells = sheet.text(name)
     given = [cell for cell in cells if cell]
     title = "metadata_clip" if name == CLIP.name else name
-    if name in MEANINGFUL or (not any(map(_CODE.match, given)) and sheet.is_numeric(name)):
+    if name in MEANINGFUL or (not any(map(_CODE.match, given)) and _keeps_its_meaning(sheet, name)):
         numbers = [None if math.isnan(value) else value for value in sheet.numbers(name).tolist()]
         whole = name == "count" or (name not in MEANINGFUL and all(not each or each.is_integer() for each in numbers))
         if whole and max((abs(each) for each in numbers if each), default=0) < 2**53:
@@ -53,6 +53,15 @@ def _typed(sheet: Sheet, name: str) -> tuple[Column, Sequence[object]]:
     if given and len(readings := {_dates(cells, form) for form in _DATE_FORMS} - {()}) == 1:
         return Column(title, "DATE", ""), readings.pop()
     return Column(title, "VARCHAR", ""), cells  # This includes ambiguous dates, such as 01/02/2024.
+
+
+def _keeps_its_meaning(sheet: Sheet, name: str) -> bool:
+    """Whether a column can be numbers. A dose of `None` is a level, and animals 12.1 and 12.10 are two."""
+    cells = sheet.text(name)
+    if any(cell and cell.lower() == "none" for cell in cells) or not sheet.is_numeric(name):
+        return False
+    fractions = {cell: value for cell, value in zip(cells, sheet.numbers(name), strict=True) if value % 1 > 0}
+    return len(set(fractions.values())) == len(fractions)
 
 
 def _dates(cells: Sequence[str | None], form: str) -> tuple[date | None, ...]:

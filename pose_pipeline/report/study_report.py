@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from pose_pipeline.algorithms.moments import REASONS
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.core.threads import cores, map_ahead
+from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.query.connection import open_study
 from pose_pipeline.report import groups
 from pose_pipeline.report.clip_pictures import clip_pictures
@@ -19,13 +21,17 @@ from pose_pipeline.report.html import write_page
 from pose_pipeline.report.overlay import update_overlay
 from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
 
 _THREADS = min(cores(), 8)
+WRITTEN = ("index.html", "figures", "videos")
+_METRICS = ("track_metrics", "zone_metrics")
 _BY_CLIP = {
     "quality": "FROM clip_quality JOIN (SELECT clip, duration_s FROM clips) USING (clip)",
     "status": "FROM clip_status",
+    "standing": "FROM clip_standing WHERE standing != 'counted'",
     "tracks": "FROM track_metrics ORDER BY track",
     "zones": "FROM zone_metrics ORDER BY zone = 'elsewhere', zone, track",
     "failed_checks": "FROM checks WHERE NOT passed",
@@ -46,12 +52,16 @@ def write_report(
     opened = open_study(study)
     with opened.connection as connection:
         tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
+        # The page shows today's zones and scales, so it leaves out numbers that were made with others.
+        outdated = {plan.key for plan in opened.doubtful if _has_old_numbers(plan)}
+        for name, key in product(tables.keys() - {"status", "standing"}, outdated):
+            tables[name][key] = []
         scenes = {key: Scene(study.clip(key), opened.snapshot.lake) for key in keys if tables["tracks"][key]}
         if not any(tables["quality"][key] for key in keys):
-            raise UserError("there is nothing to report yet; `pose-pipeline run` makes the tables")
+            raise UserError("there is nothing to report that is up to date; `pose-pipeline run` makes the tables")
         unit = "mm" if all(px_per_mm(scene.clip) for scene in scenes.values()) else "px"
         factors = groups.factors(connection, by)
-        compared = {factor: list(groups.comparisons(connection, factor, keys, unit)) for factor in factors}
+        compared = {factor: list(groups.comparisons(connection, factor, list(scenes), unit)) for factor in factors}
         _write_figures(folder / "figures", [each for listed in compared.values() for each in listed])
         problems = _write_videos(list(scenes.values()), folder / "videos", progress) if videos else {}
         clips: list[dict[str, Any]] = [
@@ -71,7 +81,7 @@ def write_report(
             folder / "index.html",
             "report.html",
             title=study.folder.name,
-            notes=study.notes,
+            notes=notes(study),
             unit=unit,
             compared=compared,
             clips=clips,
@@ -81,8 +91,26 @@ def write_report(
             marked=MARKED,
             reasons=REASONS,
         )
-    failed = [plan for plan in opened.doubtful if plan.state == "failed" and plan.key in keys]
-    return [*(f"{plan.path} failed in {plan.reason}" for plan in failed), *problems.values()]
+    behind = [plan for plan in opened.doubtful if plan.key in keys and (plan.state == "failed" or plan.key in outdated)]
+    words = {"failed": "failed in"}
+    lacking = (
+        f"{plan.path} {words.get(plan.state, 'is left out until the next run:')} {plan.reason}" for plan in behind
+    )
+    return [*lacking, *problems.values()]
+
+
+def is_report(page: Path) -> bool:
+    """Whether `write_report` wrote this page."""
+    if not page.is_file():
+        return False
+    with page.open("rb") as file:
+        start = file.read(2**12)
+    return all(mark.encode() in start for mark in ('<link rel="icon" href="data:,">', " · report</title>"))
+
+
+def _has_old_numbers(plan: ClipPlan) -> bool:
+    """A clip that is `unchecked` may have, but a copied study would then have no report until it was run."""
+    return plan.state != "unchecked" and any(plan.tables[name].needs_work for name in _METRICS if plan.tables)
 
 
 def _by_clip(connection: DuckDBPyConnection, query: str) -> dict[str, Any]:

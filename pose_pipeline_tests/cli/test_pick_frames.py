@@ -15,9 +15,11 @@ from pose_pipeline_tests.studies import rows, update
 @pytest.fixture
 def folder(tmp_path):
     """Two videos, each with one usual sight and two brief ones."""
-    for name in ("a", "b"):
+    for name, width in (("a", 64), ("b", 66)):
         shades = [40] * 30 + [120] * 2 + [40] * 25 + [220] * 3
-        write_video(tmp_path / f"recordings/{name}.mp4", (np.full((48, 64), shade, np.uint8) for shade in shades), 10)
+        write_video(
+            tmp_path / f"recordings/{name}.mp4", (np.full((48, width), shade, np.uint8) for shade in shades), 10
+        )
     return tmp_path
 
 
@@ -53,7 +55,7 @@ def test_mistakes_are_named(folder):
     for options, message in (
         ({"unsure": True}, "names no detector"),
         ({"keypoints": "a,a"}, "different names"),
-        ({"out": folder / "recordings/picked"}, "taken for recordings"),
+        ({"out": folder / "recordings/picked"}, "taken for input"),
     ):
         with pytest.raises(UserError, match=message):
             pick_frames(study=folder, **options)

@@ -14,6 +14,7 @@ from pytest import approx
 import pose_pipeline
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.engine.plan import plan_clip
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
@@ -62,7 +63,7 @@ def test_every_table_reads_whole(old):
 def test_a_table_is_stale_only_if_its_version_or_its_sql_is_newer(old):
     """So the old pose.yaml and metadata.csv mean what they did, and an upgrade recomputes no more than it must."""
     study = Study(old)
-    assert not study.notes
+    assert not notes(study)
     for key in KEYS.values():
         plan = plan_clip(STAGES, study, study.clip(key))
         for name in EXPECTED["tables"]:

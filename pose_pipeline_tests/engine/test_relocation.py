@@ -2,13 +2,15 @@ import shutil
 
 import pytest
 
-from pose_pipeline import UserError
+from pose_pipeline import UserError, run
 from pose_pipeline.engine.plan import plan_study
 from pose_pipeline.engine.relocation import drop_redundant
 from pose_pipeline.study.cache.signatures import Budget
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
+from pose_pipeline_tests.lab_files import recording, walk, write_deeplabcut
 from pose_pipeline_tests.studies import add_clip, command, configure, contents, rows, states, update
 
 
@@ -134,4 +136,46 @@ def test_pose_files_left_behind_by_their_video_do_not_become_a_second_clip(study
         with pytest.raises(UserError, match="no pose file"):
             settle(study)
         assert states(study) == {"day 2/b.mp4": "source_missing", "renamed.mp4": "failed"}
-    assert any("a.csv is the pose file of renamed.mp4" in note for note in Study(study).notes)
+    assert any("a.csv is the pose file of renamed.mp4" in note for note in notes(Study(study)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings_change", [False, True])
+def test_a_new_recording_at_an_archived_ones_path_overwrites_nothing(study, settings_change):
+    totals = "SELECT path, round(sum(distance_px), 2) FROM track_metrics JOIN clips USING (clip) GROUP BY path"
+    (study / "metadata.csv").write_text("path,genotype,start_s\nb.mp4,wt,0.1\n")
+    run(study)
+    first = dict(rows(study, totals))["day 2/b.mp4"]
+    (study / "recordings" / "day 2").rename(study / "archive")
+    if settings_change:
+        configure(study, zones={"left": {"rectangle": [0, 0, 160, 240]}})
+    run(study)
+    add_clip(study, "day 2/b.mp4", seed=7)
+    (note,) = run(study).notes
+    found = dict(rows(study, totals))
+    assert found.pop(note.partition(" holds the tables")[0]) == first != found["day 2/b.mp4"] and len(found) == 2
+    assert rows(study, "SELECT path FROM metadata WHERE genotype = 'wt'") == [("day 2/b.mp4",)]
+    (study / "archive").rename(study / "recordings" / "back")
+    (study / "metadata.csv").write_text("path,start_s\nback/b.mp4,0.1\nday 2/b.mp4,0.1\n")
+    assert not run(study).notes and dict(rows(study, totals)) == found | {"back/b.mp4": first}
+
+
+@pytest.mark.slow
+def test_a_recording_that_came_back_and_is_then_replaced_is_computed_again(study):
+    (study / "recordings" / "day 2").rename(study / "archive")
+    run(study)
+    (study / "archive").rename(study / "recordings" / "day 2")
+    run(study)
+    add_clip(study, "day 2/b.mp4", seed=7)
+    assert run(study).updated == ["day 2/b.mp4"] and paths(study) == ["a.mp4", "day 2/b.mp4"]
+
+
+@pytest.mark.parametrize("named", ["m1.mp4", "m1", "m1DLC_resnet50_shuffle1.csv"])
+def test_pose_files_on_an_unmounted_drive_keep_their_tables_and_groups(tmp_path, named):
+    write_deeplabcut(recording(tmp_path, "m1DLC_resnet50_shuffle1.csv"), walk(0, 30))
+    (tmp_path / "metadata.csv").write_text(f"path,fps,px_per_mm,genotype\n{named},30,2,wt\n")
+    settle(tmp_path)
+    query = "SELECT level, metric, mean FROM group_summary WHERE factor = 'genotype'"
+    before = rows(tmp_path, query)
+    (tmp_path / "recordings").rename(tmp_path / "unmounted")
+    assert settle(tmp_path) == set() and rows(tmp_path, query) == before and before[0][0] == "wt"

@@ -184,7 +184,7 @@ def test_frames_that_sleap_left_out_of_an_nwb_keep_their_numbers(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.csv", "time,frame,x,y\n0,0,1,2\n"),
+        ("a.csv", "corner,x,y\ntl,1,2\ntr,90,2\n"),
         ("a.csv", "scorer,mouse,bouts,notes\njo,m1,3,\n"),
         ("a.csv", ""),
         ("aDLC_resnet50_shuffle1_skeleton.csv", "bodyparts,a_b,a_b\ncoords,length,orientation\n0,1,2\n"),

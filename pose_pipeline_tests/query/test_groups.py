@@ -76,7 +76,7 @@ def test_the_summary_by_a_column(tmp_path):
 
 def test_rows_that_would_misplace_an_animal_are_reported(tmp_path):
     metadata = "path,track,genotype\na.mp4,x,Wild type\na.mp4,z,wildtype\nmissing.mp4,x,ko\n"
-    notes = "\n".join(Study(given_study(tmp_path, {"a.mp4": {"x": walk(4), "y": walk(8)}}, metadata)).notes)
+    notes = "\n".join(Study(given_study(tmp_path, {"a.mp4": {"x": walk(4), "y": walk(8)}}, metadata)).doubts)
     assert "line 3: a.mp4 has no track 'z'; its tracks are x, y" in notes
     assert "line 3: genotype 'wildtype' and 'Wild type' count as two groups" in notes
     assert "line 4: 'missing.mp4' matches no recording" in notes

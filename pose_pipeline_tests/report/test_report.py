@@ -114,4 +114,4 @@ def test_mistakes_are_named(study, tmp_path):
     with pytest.raises(UserError, match="no column 'sex'; it has path"):
         report(study, by=["sex"])
     (tmp_path / "empty" / "recordings").mkdir(parents=True)
-    assert "nothing to report yet" in command("report", "--study", tmp_path / "empty").stderr
+    assert "nothing to report" in command("report", "--study", tmp_path / "empty").stderr

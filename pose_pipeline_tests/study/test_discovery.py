@@ -1,11 +1,14 @@
 import unicodedata
+import zlib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pose_pipeline import UserError
+from pose_pipeline.formats.poses import Glance
 from pose_pipeline.study.cache.signatures import Signature
+from pose_pipeline.study.fates import notes
 from pose_pipeline.study.recordings.keys import clip_key
 from pose_pipeline.study.study import Study
 from pose_pipeline_tests.studies import configure
@@ -17,7 +20,7 @@ def study_with(folder, *paths):
     for path in paths:
         file = folder / "recordings" / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("not poses" if "notes" in path else POSES)
+        file.write_text("not poses" if "notes" in path else f"{POSES}0,{zlib.crc32(path.encode())},3,4\n")
     return Study(folder)
 
 
@@ -54,7 +57,7 @@ def test_a_pose_file_goes_with_the_video_it_is_named_after(tmp_path, name):
 def test_another_videos_file_is_not_taken_even_without_that_video(tmp_path, name):
     study = study_with(tmp_path, "mouse1.mp4", name)
     assert pose_files(study) == {"mouse1.mp4": []}
-    assert any(name in note and "belongs to no video" in note for note in study.notes)
+    assert any(name in note and "belongs to no video" in note for note in notes(study))
 
 
 def test_the_longest_name_and_then_the_same_case_wins(tmp_path):
@@ -81,9 +84,9 @@ def test_folders_of_images_and_linked_folders_are_found_once(tmp_path):
 
 
 def test_pose_files_without_their_video_are_a_clip_once_they_have_a_rate(tmp_path):
-    assert not study_with(tmp_path, "gone.a.csv", "gone.b.csv").clips
+    assert not study_with(tmp_path, "gone.net1.csv", "gone.net2.csv").clips
     (tmp_path / "metadata.csv").write_text("path,fps\ngone.mp4,30\n")
-    assert pose_files(Study(tmp_path)) == {"gone.a.csv": ["gone.a.csv", "gone.b.csv"]}
+    assert pose_files(Study(tmp_path)) == {"gone.net1.csv": ["gone.net1.csv", "gone.net2.csv"]}
 
 
 def test_a_clip_is_found_however_it_is_typed(study):
@@ -106,7 +109,7 @@ def test_other_code_looks_again_at_a_file_that_was_no_pose_file(study, monkeypat
     (study / "recordings" / "a.other.tiny").write_text("a format to come")
     monkeypatch.setattr(Signature, "is_recent", False)
     assert pose_files() == ["a.csv"]
-    monkeypatch.setattr("pose_pipeline.formats.poses.is_pose_file", lambda path: True)
+    monkeypatch.setattr("pose_pipeline.formats.poses.glance", lambda path: Glance("new"))
     assert pose_files() == ["a.csv"]
     monkeypatch.setattr("pose_pipeline.study.cache.memo.CODE", "newer")
     assert pose_files() == ["a.csv", "a.other.tiny"]

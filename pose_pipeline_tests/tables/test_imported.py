@@ -8,7 +8,6 @@ from pose_pipeline.tables.ingest.pose_files import read_ensemble
 from pose_pipeline_tests.studies import configure, rows, update
 
 FRAMES = 50
-VIDEO = (100, 80, FRAMES)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +29,7 @@ def test_networks_are_merged_by_frame_and_a_copy_counts_once(tmp_path):
         predictions(tmp_path / "copy.csv", keypoints=("tail", "nose"), shift=0.001),
         predictions(tmp_path / "b.csv", range(20, FRAMES, 2), "n", ("tail", "nose"), shift=3),
     ]
-    ensemble = read_ensemble(files, VIDEO)
+    ensemble = read_ensemble(files)
     poses = ensemble.candidates
     assert (ensemble.track_names, np.bincount(poses.network).tolist()) == (("m", "n"), [FRAMES, 15])
     assert poses.between(20, 22).network.tolist() == [1, 0, 0]
@@ -57,22 +56,9 @@ def test_files_that_differ_only_at_the_end_are_two_results(tmp_path):
     assert len(read_ensemble([first, second]).series) == 2 * FRAMES
 
 
-def test_a_frame_past_the_videos_end_is_dropped(tmp_path):
-    poses = read_ensemble([predictions(tmp_path / "a.csv", range(FRAMES + 1))], VIDEO).candidates
-    assert poses.frame.tolist() == list(range(FRAMES))
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"frames": range(70)}, r"b\.csv: made from another video\? It covers 70 frames, and the video has 50"),
-        ({"shift": 75.5}, "40% of its points lie outside the video's 100×80 frame"),
-        ({"keypoints": ("nose", "ear")}, r"different keypoints \(ear, tail\)"),
-    ],
-)
-def test_files_that_do_not_fit_are_refused(tmp_path, options, message):
-    with pytest.raises(UserError, match=message):
-        read_ensemble([predictions(tmp_path / "a.csv"), predictions(tmp_path / "b.csv", **options)], VIDEO)
+def test_files_with_different_keypoints_are_refused(tmp_path):
+    with pytest.raises(UserError, match=r"different keypoints \(ear, tail\)"):
+        read_ensemble([predictions(tmp_path / "a.csv"), predictions(tmp_path / "b.csv", keypoints=("nose", "ear"))])
 
 
 def test_landmarks_reach_their_table(tmp_path):
