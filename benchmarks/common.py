@@ -24,6 +24,13 @@ def peer_python(name: str, *installs: Sequence[str]) -> Path:
     return python
 
 
+def distinct_copy(video: Path, copy: Path, number: int) -> None:
+    """Copy an MP4 with a numbered, empty box at its end. An exact copy would count as the same recording."""
+    shutil.copyfile(video, copy)
+    with copy.open("ab") as file:
+        file.write((16).to_bytes(4) + b"free" + number.to_bytes(8))
+
+
 def new_study(name: str, recordings: Mapping[str, Path], settings: Mapping[str, object] | None = None) -> Path:
     """A study with nothing computed, whose `recordings/<key>` are links to the given files or folders."""
     study = OUT / "studies" / name

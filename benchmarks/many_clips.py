@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from benchmarks.common import command, new_study, print_table, seconds
+from benchmarks.common import command, distinct_copy, new_study, print_table, seconds
 from pose_pipeline import build_definitions
 from pose_pipeline.demo.study import render_clip
 from pose_pipeline.engine.plan import plan_study
@@ -29,8 +29,8 @@ def study_of_copies(name: str, count: int) -> Path:
     for number in range(count):
         copy = folder / "recordings" / f"day {number // 50}" / f"mouse {number}"
         copy.parent.mkdir(exist_ok=True)
-        for suffix in (".mp4", ".csv"):
-            shutil.copy(video.with_suffix(suffix), copy.with_suffix(suffix))
+        distinct_copy(video, copy.with_suffix(".mp4"), number)
+        shutil.copy(video.with_suffix(".csv"), copy.with_suffix(".csv"))
     return folder
 
 
@@ -42,17 +42,14 @@ def compute_without_dagster(study: Study, keys: list[str]) -> None:
 
 
 def fill_lake(folder: Path) -> None:
-    """Compute one clip and copy its tables to the others, which are the same recording."""
+    """Compute one clip and copy its tables to the others, which have the same frames and poses."""
     study = Study(folder)
     first, *others = plan_study(STAGES, study)
     compute_without_dagster(study, [first.key])
+    rows = {name: study.lake.open(name, first.key).read() for name in STAGES}
     for plan in others:
         for name, table in plan.tables.items():
-            if table.fingerprint == first.tables[name].fingerprint:
-                shutil.copytree(study.lake.file(name, first.key).parent, study.lake.file(name, plan.key).parent)
-            else:
-                rows = study.lake.open(name, first.key).read()
-                study.lake.write(STAGES[name].table, plan.key, [rows], Stamp(table.fingerprint, table.recipe))
+            study.lake.write(STAGES[name].table, plan.key, [rows[name]], Stamp(table.fingerprint, table.recipe))
         Record(plan.path, True, "complete").write(study.lake, plan.key)
     assert {plan.state for plan in plan_study(STAGES, Study(folder))} == {"complete"}
 

@@ -65,7 +65,7 @@ def build(clip_count: int, frames: int, tracks: int, keypoints: int) -> Path:
     names = ("nose", *(f"spine_{i}" for i in range(keypoints - 2)), "tail_base")
     given_study(folder, clips, None, np.arange(frames) / 30, names, zones=ZONES, px_per_mm=2)
     for path in paths:
-        (folder / "recordings" / path).write_text("A stand-in, so that `sql` has a file to check.")
+        (folder / "recordings" / path).write_text(f"A stand-in for {path}, so that `sql` has a file to check.")
     _make_fresh(Study(folder), paths)
     lines = (
         f"{path},{('wild type', 'mutant')[number % 2]},{'FM'[number % 3 > 0]}" for number, path in enumerate(paths)
@@ -81,9 +81,6 @@ def _make_fresh(study: Study, paths: list[str]) -> None:
         plan, source = plans[path], plans[paths[number % DISTINCT]]
         for name, table in plan.tables.items():
             file = lake.file(name, source.key)
-            if plan is not source and table.fingerprint == source.tables[name].fingerprint:
-                shutil.copytree(file.parent, lake.file(name, plan.key).parent)
-                continue
             rows = lake.open(name, source.key).batches() if file.exists() else []
             if name == "clips":
                 rows = [batch.to_pydict() | {"path": [path]} for batch in rows]

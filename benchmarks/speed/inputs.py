@@ -9,7 +9,7 @@ import av
 import h5py
 import numpy as np
 
-from benchmarks.common import new_study
+from benchmarks.common import distinct_copy, new_study
 from benchmarks.detectors import OPEN_FIELD, OPEN_FIELD_VIDEO
 from pose_pipeline.demo import mice
 from pose_pipeline.demo.study import write_poses
@@ -22,7 +22,12 @@ FPS = 30
 def study_of(name: str, folder: Path, copies: int = 1, settings: dict | None = None) -> Path:
     """A study with nothing computed, holding the recording in `folder` so many times."""
     files = {f"{copy}/{file.name}": file for copy in range(copies) for file in folder.iterdir()}
-    return new_study(name, files, settings)
+    study = new_study(name, files, settings)
+    for number, (relative, file) in enumerate(files.items()):
+        if file.suffix == ".mp4" and not relative.startswith("0/"):
+            (link := study / "recordings" / relative).unlink()
+            distinct_copy(file, link, number)
+    return study
 
 
 def open_field(seconds: int) -> Path:

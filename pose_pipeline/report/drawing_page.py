@@ -9,7 +9,7 @@ import cv2
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.report.html import jpeg_uri, write_page
 from pose_pipeline.report.palette import COLOURS
-from pose_pipeline.report.scene import first_picture
+from pose_pipeline.report.scene import first_frame
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.settings.analysis import ELSEWHERE
 from pose_pipeline.study.study import Study
@@ -41,9 +41,9 @@ def write_drawing_page(study: Study, clips: Sequence[Clip], file: Path) -> list[
 
 
 def _recording(clip: Clip) -> dict[str, Any]:
-    picture = first_picture(clip)
+    picture = (frame := first_frame(clip)).rgb()
     height, width = picture.shape[:2]
     if (scale := _LONGEST_PX / max(width, height)) < 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(picture.dtype)
     shown = {"path": clip.path, "width": width, "height": height, "picture": jpeg_uri(picture)}
-    return shown | {"metadata_px_per_mm": clip.metadata.px_per_mm}
+    return shown | {"metadata_px_per_mm": clip.metadata.px_per_mm, "pixel_aspect": frame.pixel_aspect}

@@ -10,6 +10,7 @@ import numpy as np
 from pose_pipeline.core.array_table import ArrayTable
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.formats.video import Frame
 from pose_pipeline.lake.store import Lake, StoredTable
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.span import INSIDE, placed_frames
@@ -21,10 +22,10 @@ ORIGINS = ("detected", "repaired", "filled")
 _MAX_SKIPPED_FRAMES = 300
 
 
-def first_picture(clip: Clip) -> Image:
-    """An RGB frame from the start of the analysed span, or from some seconds in if the span starts later."""
+def first_frame(clip: Clip) -> Frame:
+    """A frame from the start of the analysed span, or from some seconds in if the span starts later."""
     placed = enumerate(placed_frames(clip))
-    return next(frame for index, (place, frame) in placed if place == INSIDE or index == _MAX_SKIPPED_FRAMES).rgb()
+    return next(frame for index, (place, frame) in placed if place == INSIDE or index == _MAX_SKIPPED_FRAMES)
 
 
 @dataclass(frozen=True)
@@ -86,5 +87,5 @@ class Scene:
     def backdrop(self) -> Image:
         with suppress(UserError):
             if self.clip.video:
-                return first_picture(self.clip)
+                return first_frame(self.clip).rgb()
         return BLANK

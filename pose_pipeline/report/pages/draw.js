@@ -46,7 +46,7 @@ function drawItem(item, colour, inherited) {
       : drawn(item === draft && item.kind === "polygon" ? "polyline" : "polygon", { ...style, points: corners.join(" ") });
   const box = outline.getBBox();
   const label = drawn("text", { x: box.x + box.width / 2, y: box.y + 18 * screenPixel(), "font-size": 14 * screenPixel() });
-  label.textContent = item.role === "ruler" ? `${rounded(distance(item.points))} px` : item.name;
+  label.textContent = item.role === "ruler" ? `${rounded(distance(item.points, item.aspect))} px` : item.name;
   for (const [index, [cx, cy]] of inherited ? [] : item.points.entries()) {
     drawn("circle", { class: "handle", stroke: colour, cx, cy, r: 5 * screenPixel() }).grip = { item, index };
   }
@@ -120,7 +120,8 @@ function placeOf(event) {
 function newItem(points) {
   let number = 1;
   while (scope().items.some((item) => item.name === `zone_${number}`)) number++;
-  return { role: tool.role, name: tool.role === "zone" ? `zone_${number}` : tool.role, kind: kindInHand(), points };
+  const name = tool.role === "zone" ? `zone_${number}` : tool.role;
+  return { role: tool.role, name, kind: kindInHand(), points, aspect: shown().pixel_aspect };
 }
 
 function finish() {

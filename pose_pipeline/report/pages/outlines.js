@@ -1,8 +1,9 @@
 // What is drawn, and how it is written in pose.yaml.
 // An item has a role (zone, arena or ruler), a kind, and the points that define it: a rectangle's opposite corners,
 // a circle's centre and a point on it, a polygon's corners, or a ruler's ends.
+// A ruler measures in square pixels, so it keeps the `aspect` of the recording that it was drawn on.
 
-const distance = ([a, b]) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+const distance = ([a, b], aspect = 1) => Math.hypot((a[0] - b[0]) * aspect, a[1] - b[1]);
 const rounded = (value) => Number(value.toFixed(1));
 
 function itemOf(role, name, shape) {
@@ -28,7 +29,7 @@ function scopeOf({ zones, arena, px_per_mm, ...others }) {
 }
 
 function scaleOf(ruler) {
-  const measured = ruler.mm > 0 ? Number((distance(ruler.points) / ruler.mm).toPrecision(5)) : undefined;
+  const measured = ruler.mm > 0 ? Number((distance(ruler.points, ruler.aspect) / ruler.mm).toPrecision(5)) : undefined;
   return ruler.points.length ? measured : ruler.scale;
 }
 
