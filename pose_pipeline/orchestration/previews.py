@@ -37,7 +37,8 @@ class Previews:
     def _background(self) -> tuple[Image, float]:
         from pose_pipeline.formats.video import read_frames
 
-        facts = self._lake.open("frames", self._clip.key).facts
+        has_frames = self._lake.file("frames", self._clip.key).exists()  # The flow stays if the frames then fail.
+        facts = self._lake.open("frames" if has_frames else "flow_fields", self._clip.key).facts
         width, height = facts.get("width") or 1280, facts.get("height") or 1024
         scale = _LONGER_SIDE_PX / max(width, height)
         size = max(round(width * scale), 1), max(round(height * scale), 1)

@@ -50,6 +50,14 @@ def test_a_wide_table(tmp_path, spelling, key):
     assert poses.candidates.points == approx(POINTS[kept]) and (poses.candidates.confidence == 0.75).all()
 
 
+def test_a_table_that_names_its_video_and_says_when_nothing_was_found(tmp_path):
+    header = [["File", "Frame", "X", "Y", "Detected"]]
+    body = [["a.mp4", frame, 5 + frame, 9, frame != 2] for frame in range(4)]
+    assert read_poses(write_table(tmp_path / "a.csv", header, body)).candidates.frame.tolist() == [0, 1, 3]
+    with pytest.raises(UserError, match="poses of 2 videos"):
+        read_poses(write_table(tmp_path / "b.csv", header, [*body, ["b.mp4", 0, 5, 9, True]]))
+
+
 def test_a_centroid_trackers_rows_and_the_columns_that_are_no_places(tmp_path):
     header = ["frame", "id", "x", "y", "velocity_x", "velocity_y", "x_cm", "y_cm", "area"]
     body = [

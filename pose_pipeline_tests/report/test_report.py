@@ -39,7 +39,7 @@ def test_the_report_in_a_browser(study, page, tmp_path):
     predictions.write_text("\n".join([header, *(line for line in lines if not 8 <= int(line.split(",")[0]) < 23)]))
     update(study)
     (study / "recordings" / "new.mp4").write_text("not yet run")
-    assert report(study) == []
+    assert [note.split()[0] for note in report(study)] == ["new.mp4"]
     page.goto((shutil.move(study / "report", tmp_path / "sent") / "index.html").as_uri())
 
     expect(page.locator("#notices")).to_contain_text("'lost.mp4' matches no recording")

@@ -27,6 +27,7 @@ from pose_pipeline_tests.lab_files import (
     scene,
     write_deeplabcut,
     write_plain,
+    write_table,
 )
 from pose_pipeline_tests.studies import configure, rows, update
 from testbed.pairs import TRAVELLING, verdicts
@@ -201,6 +202,44 @@ def test_time_that_was_not_filmed_counts_for_nothing(tmp_path, pause_s):
     assert rows(tmp_path, "SELECT avg(distance_px) FROM keypoint_metrics")[0][0] == approx(walked, rel=0.05)
     fastest = np.linalg.norm(np.diff(truth[:, 0].mean(axis=1), axis=0), axis=1).max() * 30
     assert rows(tmp_path, "SELECT max(speed_px_s) FROM kinematics")[0][0] < 1.1 * fastest
+
+
+def test_a_stated_rate_closes_a_pause_but_no_step_crosses_it(tmp_path):
+    images, truth = scene(0, 1, 120)
+    filmed = np.r_[:30, 90:120]
+    encode(recording(tmp_path, "a.mp4"), [images[each] for each in filmed], filmed)
+    write_deeplabcut(recording(tmp_path, "a.csv"), truth[filmed, 0])
+    (tmp_path / "metadata.csv").write_text("path,fps\na.mp4,60\n")
+    update(tmp_path)
+    assert distances(tmp_path) == {"track_0": approx(length_of(truth[:30, 0]) + length_of(truth[90:, 0]), rel=0.02)}
+    assert rows(tmp_path, "SELECT frame, end_s - start_s, duration_s FROM pauses, clips") == [(30, 0, approx(1))]
+
+
+@pytest.mark.parametrize(
+    ("title", "kept", "times"),
+    [
+        ("time", np.r_[:FRAMES:3], np.r_[:FRAMES:3] / 30),
+        ("time_ms", np.r_[10:FRAMES:2], np.rint(np.r_[10:FRAMES:2] * 1000 / 30)),
+        ("timestamp", np.r_[:FRAMES], 1.7e9 + np.random.default_rng(0).uniform(0.02, 0.08, FRAMES).cumsum()),
+        ("timestamp", np.r_[:50], 1.7e9 + np.random.default_rng(1).uniform(0.01, 0.2, 50).cumsum()),
+    ],
+)
+def test_rows_that_give_only_times_go_to_their_frames(tmp_path, title, kept, times):
+    centres = film(tmp_path, "a.mp4").mean(axis=1)[kept]
+    write_table(recording(tmp_path, "a.csv"), [[title, "x", "y"]], np.column_stack([times, centres]).tolist())
+    update(tmp_path)
+    found = np.array(rows(tmp_path, "SELECT frame, x, y FROM detections ORDER BY frame"))
+    assert found == approx(np.column_stack([kept, centres]), abs=0.01)
+
+
+@pytest.mark.parametrize(("title", "per_second"), [("time", 1), ("Time (ms)", 1000), ("time_s", 1)])
+@pytest.mark.parametrize("has_frames", [False, True])
+def test_without_a_video_a_tables_times_give_its_rate(tmp_path, title, per_second, has_frames):
+    body = [[frame] * has_frames + [frame * per_second / 10, 50 + 2 * frame, 50] for frame in range(40)]
+    write_table(recording(tmp_path, "a.csv"), [["frame"] * has_frames + [title, "x", "y"]], body)
+    configure(tmp_path, video={"fps": 30})
+    update(tmp_path)
+    assert rows(tmp_path, "SELECT duration_s, mean_speed_px_s FROM clips, track_metrics") == [approx((4, 20), rel=0.02)]
 
 
 def test_a_time_lapse_has_no_pauses(tmp_path):

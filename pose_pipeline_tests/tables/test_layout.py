@@ -63,6 +63,27 @@ def test_two_animals_in_one_table_get_a_track_each(tmp_path, spelling, labels):
     assert {name for (name,) in rows(tmp_path, "SELECT DISTINCT keypoint FROM poses")} == set(NAMES)
 
 
+@pytest.mark.parametrize(
+    ("own", "other", "track"),
+    [
+        ("{}", ["pup_nose", "pup_tail_base"], "pup"),
+        ("res_{}", ["int_snout", "int_body"], "int"),
+        ("{}", ["headPrey"], "prey"),
+    ],
+)
+def test_a_second_animal_with_other_parts_gets_its_own_track(tmp_path, own, other, track):
+    second = walk(2)[:, : len(other)]
+    found = tracked(tmp_path, [walk(1), second], [*map(own.format, NAMES), *other])
+    assert found == approx({"animal": length_of(walk(1)), track: length_of(second)}, rel=0.03)
+
+
+def test_a_toys_head_is_a_landmark_and_a_lumbar_spine_is_part_of_the_body(tmp_path):
+    body = np.concatenate([walk(1), walk(1)[:, -2:].mean(axis=1, keepdims=True)], axis=1)
+    found = tracked(tmp_path, [body, CORNERS[:, :2]], [*NAMES, "lumbar_spine", "toy_head", "water_mouth"])
+    assert found == {"track_0": approx(length_of(body), rel=0.02)}
+    assert set(rows(tmp_path, "SELECT keypoint FROM landmarks")) == {("toy_head",), ("water_mouth",)}
+
+
 def test_one_body_in_a_mirror_stays_one_subject():
     names = [f"{name}_{view}" for view in ("top", "bot") for name in NAMES]
     assert not find_subjects(jittered(np.concatenate([walk(1), np.add(walk(1), (0, 200))], axis=1)), names)

@@ -6,7 +6,14 @@ from itertools import compress
 
 import numpy as np
 
-from pose_pipeline.algorithms.layout.names import is_body_part, is_number, is_trunk, is_whole_subject
+from pose_pipeline.algorithms.layout.names import (
+    is_body_part,
+    is_number,
+    is_trunk,
+    is_whole_subject,
+    labelled_apart,
+    repeated_sets,
+)
 from pose_pipeline.algorithms.numerics.geometry import extents, known_quantile, lengths
 from pose_pipeline.core.arrays import Bools, Floats
 
@@ -42,9 +49,15 @@ def find_landmarks(points: Floats, names: Sequence[str]) -> Bools:
         travels = travels and still.any() and _size(points[:, still]) > 2 * reach  # An arena surrounds its animal.
     # A subject of one keypoint that rests, such as `fish_2` or `x2`, is no landmark.
     is_subject = [is_number(name) or is_whole_subject(re.sub(r"\d", "", name)) for name in names]
-    return (still & ~parts & travels & (trunk.any() | ~np.array(is_subject))) | _apart_from_body(
-        points, roam, parts, trunk
-    )
+    may_be_fixed = (~parts | _of_a_thing(names)) & (trunk.any() | ~np.array(is_subject))
+    return np.asarray((still & travels & may_be_fixed) | _apart_from_body(points, roam, parts, trunk))
+
+
+def _of_a_thing(names: Sequence[str]) -> Bools:
+    """(K,) the body parts that may be a thing's, such as `toy_head`. A full set of names is an animal's."""
+    repeated = {index for subjects in repeated_sets(names) for own in subjects.values() for index in own}
+    labelled = {index for own in labelled_apart(names).values() for index in own}
+    return np.isin(np.arange(len(names)), list(labelled - repeated))
 
 
 def _apart_from_body(points: Floats, roam: Floats, parts: Bools, trunk: Bools) -> Bools:

@@ -14,6 +14,10 @@ _APPARATUS = re.compile(r"poke|port\b|spout|\bpost\b|\bbar\b|plate|holder")
 _WHOLE_SUBJECT = re.compile(
     r"animal|subject|individual|track|id|cent(re|er|roid)|pos(ition)?|mouse|rat|fish|fly|larva|worm|bee|ant|bird|ball"
 )
+_PLACE_ON_BODY = re.compile(
+    r"left|right|front|fore|hind|rear|back|top|bottom|side|mirror|upper|lower|mid(dle)?|cent(re|er|roid)|base|tip|end|"
+    r"start|(in|out)er|lateral|medial|dorsal|ventral|(ant|post)erior|proximal|distal|\d+|\w\w?"
+)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
 
 Subjects = dict[str, dict[int, str]]
@@ -44,6 +48,18 @@ def is_whole_subject(name: str) -> bool:
 
 def is_number(name: str) -> bool:
     return bool(re.fullmatch(r"\W*\d+", name))
+
+
+def labelled_apart(names: Sequence[str]) -> dict[str, list[int]]:
+    """The body parts whose names give another owner than most do, by owner: `pup_nose` beside `nose` and `tail`."""
+    owned = defaultdict(list)
+    for index, name in enumerate(names):
+        if is_body_part(name):
+            first, *_, last = _words(name).split() * 2
+            owners = (word for word in (first, last) if not (is_body_part(word) or _PLACE_ON_BODY.fullmatch(word)))
+            owned[next(owners, "")].append(index)
+    main = max(owned, key=lambda owner: (len(owned[owner]), not owner), default="")
+    return {owner: own for owner, own in owned.items() if owner and owner != main}
 
 
 def repeated_sets(names: Sequence[str]) -> Iterator[Subjects]:

@@ -14,6 +14,7 @@ from pose_pipeline.algorithms.layout.names import (
     is_midline,
     is_number,
     is_whole_subject,
+    labelled_apart,
     repeated_sets,
 )
 from pose_pipeline.algorithms.numerics.geometry import extents, known_quantile, lengths
@@ -39,11 +40,12 @@ def find_subjects(points: Floats, names: Sequence[str]) -> Subjects:
     if all(map(is_number, names)):  # The landmarks of one body, or the centres of several.
         return {} if _is_one_body(points) else {name: {index: LONE_KEYPOINT} for index, name in enumerate(names)}
     subjects = next((each for each in repeated_sets(names) if _are_subjects(points, each)), {})
-    rest = np.setdiff1d(np.arange(len(names)), [index for own in subjects.values() for index in own])
+    others = {} if subjects else _labelled_subjects(points, names)
+    rest = np.setdiff1d(np.arange(len(names)), [index for own in (subjects | others).values() for index in own])
     groups = _groups_among(points, rest)
     if not subjects:
         groups.remove(main := max(groups, key=lambda own: (sum(is_body_part(names[k]) for k in own), len(own))))
-        subjects = {MAIN_SUBJECT: {index: names[index] for index in main}}
+        subjects = {MAIN_SUBJECT: {index: names[index] for index in main}} | others
     bodies = {name: list(own) for name, own in subjects.items()}
     for own in groups:
         called = {index: names[index] for index in own}
@@ -54,6 +56,22 @@ def find_subjects(points: Floats, names: Sequence[str]) -> Subjects:
         else:
             subjects[min(apart, key=apart.__getitem__)] |= called
     return subjects if len(subjects) > 1 else {}
+
+
+def _labelled_subjects(points: Floats, names: Sequence[str]) -> Subjects:
+    """The other animals that have a label and a trunk of their own, but other parts than the main one."""
+    labelled = labelled_apart(names)
+    taken = {index for own in labelled.values() for index in own}
+    main = [index for index, name in enumerate(names) if is_body_part(name) and index not in taken]
+    if len(main) < 2 or not any(is_midline(names[index]) for index in main):
+        return {}
+    return {
+        owner: {index: names[index] for index in own}
+        for owner, own in labelled.items()
+        if owner != MAIN_SUBJECT
+        and any(is_midline(names[index]) for index in own)
+        and _apartness(points, own, main) > (APART_IF_NAMED if len(own) > 1 else APART)
+    }
 
 
 def _can_stand_alone(points: Floats, group: dict[int, str], bodies: dict[str, list[int]]) -> bool:

@@ -75,7 +75,7 @@ def misfit(evidence: Evidence, size: tuple[int, int]) -> str | None:
     # An offset can mimic any other mistake for a subject that stays in one place, so it must lead clearly.
     best = max(better, key=lambda rival: rival.fit - 0.1 * rival.cause.startswith("an offset"), default=None)
     if (not best or best.fit < NAMING_FIT) and _lie_on_nothing(evidence):
-        return "another video: nothing moves where and as they do"
+        return "another video, or another frame rate: nothing moves where and as they do"
     return best.cause if best else None
 
 

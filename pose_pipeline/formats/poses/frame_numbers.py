@@ -14,6 +14,8 @@ from pose_pipeline.core.errors import UserError
 _CLOCK_READING = 10**9
 """A number this large in a name is a time since 1970, and not a frame."""
 _MOST_FRAMES_BEFORE = 10**6
+_STEADY = 0.3
+"""On a steady clock, most intervals are within this share of a period of a whole number of periods."""
 _DATE_AND_TIME = re.compile(r"(\d{4})\D?(\d\d)\D?(\d\d)\D+(\d\d)\D?(\d\d)\D?(\d\d)(?:\D?(\d+))?\D*$")
 
 
@@ -39,15 +41,35 @@ def frames_in_names(source: object, images: Sequence[str]) -> Ints:
 
 
 def frames_at(times: Floats) -> Ints:
-    """The frame at each time, in any unit. A longer interval than usual stands for frames that have no row."""
+    """The frame at each time, in any unit. On a steady clock, a long interval stands for frames that have no row."""
     distinct, place = np.unique(times, return_inverse=True)
     if len(distinct) < 2:
         return np.zeros(len(times), np.int64)
     intervals = np.diff(distinct)
-    period = intervals[intervals < 1.5 * np.median(intervals)].mean()  # The median alone is off for rounded times.
+    if not (period := steady_period(intervals)):
+        return place.astype(np.int64)
     before = round(distinct[0] / period)
     steps = [before if 0 <= before < _MOST_FRAMES_BEFORE else 0, *np.maximum(np.rint(intervals / period), 1)]
     return np.cumsum(steps).astype(np.int64)[place]
+
+
+def steady_period(intervals: Floats) -> float | None:
+    """The time from frame to frame. None if it wavers, as it does where a script noted when it reached each frame."""
+    if not len(intervals) or not (usual := np.median(intervals)) > 0:
+        return None
+    period = intervals[intervals < 1.5 * usual].mean()  # The median alone is off for rounded times.
+    off = np.abs(intervals / period - np.maximum(np.rint(intervals / period), 1))
+    return float(period) if np.quantile(off, 0.8) < _STEADY else None
+
+
+def frames_per_second(title: str, frames: Ints, times: Floats) -> float | None:
+    """The rate that a table's column of times gives, if they are steady and their unit is stated or plain."""
+    frames, first = np.unique(frames, return_index=True)
+    if not (period := steady_period(np.diff(times[first]) / np.diff(frames))):
+        return None
+    if re.search(r"ms\W*$", title, re.IGNORECASE):
+        return 1000 / period
+    return 1 / period if period < 1 or re.search(r"(s|sec)\W*$", title, re.IGNORECASE) else None
 
 
 def _times_in(stems: Sequence[str]) -> list[float]:

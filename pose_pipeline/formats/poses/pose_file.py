@@ -44,6 +44,10 @@ class PoseFile:
     """The last frame that has a row, even an empty one, in a table whose maker may count frames from 1."""
     images: Mapping[int, str] = field(default_factory=dict)
     """The name of each frame's image, in a file that names images."""
+    row_rate: float | None = None
+    """Frames a second, by a table's own column of times."""
+    timed_frames: Ints | None = None
+    """The frames that have a row, in a table that gives times and no frames. Its video may have frames in between."""
 
     @cached_property
     def candidates(self) -> Candidates:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_pipeline.core.arrays import Ints
+from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import LONE_KEYPOINT, Skeleton
 from pose_pipeline.formats.poses.columns import SCORES, SYNONYMS
-from pose_pipeline.formats.poses.frame_numbers import frames_at
+from pose_pipeline.formats.poses.frame_numbers import frames_at, frames_per_second
 from pose_pipeline.formats.poses.human_skeletons import numbered_landmarks
 from pose_pipeline.formats.poses.pose_file import (
     PoseFile,
@@ -28,6 +28,7 @@ from pose_pipeline.formats.poses.series import PoseSeries
 from pose_pipeline.formats.spreadsheet.cells import column_name, column_names, from_text
 from pose_pipeline.formats.spreadsheet.header import Header, checked, find_header
 from pose_pipeline.formats.spreadsheet.sheet import Sheet
+from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES
 from pose_pipeline.formats.text import opened_text
 
 _MEASURE = "|".join(("x", "y", "z", *SCORES))
@@ -41,6 +42,8 @@ _NOT_A_PLACE = re.compile(
     r"(^|[\W_])(v|d|a|vel|velocity|speed|acc|accel|acceleration|delta|diff|min|max|std|mean|scale|size|[cm]?m)([\W_]|$)",
     re.IGNORECASE,
 )
+_SOURCES = ("file", "filename", "path")
+_FOUND = ("detected", "found")
 _NO_COLUMN = -1
 _MOST_PLACES = 24
 """A table with no frames or times, and no more rows than this, lists places and not poses."""
@@ -63,11 +66,10 @@ def is_wide_csv(sample: Sample) -> bool:
     """Whether it has points. A list of stills, or of places such as a zone's corners, does not count."""
     header = sample.header(_has_points, by_titles=True)
     names = set(column_names(header.rows[-1], SYNONYMS)) if header else set()
-    if not header or names & {"coords", "keypoint", "image", "path", "file", "filename", "name", "zone", "roi"}:
+    if not header or names & {"coords", "keypoint", "image", "name", "zone", "roi"}:
         return False
-    return (
-        bool(names & {"frame", "time"}) or sample.text.count("\n") > header.line_count + _MOST_PLACES or sample.is_cut
-    )
+    is_long = sample.text.count("\n") > header.line_count + _MOST_PLACES or sample.is_cut
+    return bool(names & {"frame", "time"}) or (is_long and not names.intersection(_SOURCES))
 
 
 def read_wide_csv(path: Path) -> PoseFile:
@@ -80,23 +82,41 @@ def read_wide_csv(path: Path) -> PoseFile:
     check_counts(path, len(layout.subjects), len(layout.keypoints))
     given = layout.columns != _NO_COLUMN
     series, track_names, videos = PoseSeries(path, len(layout.keypoints)), dict[str, int](), dict[str, int]()
-    last_row = -1
+    last_row, clock = -1, list[tuple[Ints, Floats]]()
     for frame, sheet in _blocks(header, layout):
         values = np.ones((len(sheet), *given.shape), np.float32)
         values[:, given] = sheet.matrix(layout.columns[given].tolist())
         values[:, ~given[..., 0]] = np.nan
         values = values.reshape(-1, *given.shape[1:])
-        points, scores = np.where(is_placeholder(values)[..., None], np.nan, values[..., :2]), values[..., 2]
+        is_missing = is_placeholder(values) | np.repeat(_not_found(sheet), len(layout.subjects))[:, None]
+        points, scores = np.where(is_missing[..., None], np.nan, values[..., :2]), values[..., 2]
         identity = np.column_stack([_tracks(sheet, subject, track_names) for subject in layout.subjects]).ravel()
         pinned = np.isnan(scores) & is_sleaps  # SLEAP gives no score to a point that a person placed.
         frames = np.repeat(frame, len(layout.subjects))
         series.add(checked_candidates(path, points, frames, scores, identity=identity, pinned=pinned))
         last_row = int(frame.max(initial=last_row))
-        if "video_path" in sheet:
-            sheet.codes("video_path", videos)
-    check_one_video(path, len(videos))
+        if "time" in sheet and sheet.is_numeric("time"):
+            clock.append((frame, sheet.numbers("time")))
+        if source := next((name for name in ("video_path", *_SOURCES) if name in sheet), None):
+            sheet.codes(source, videos)
+    check_one_video(path, sum(Path(name).suffix.lower() not in IMAGE_SUFFIXES for name in videos))
     skeleton = numbered_landmarks(layout.keypoints, "z" in _measures(header.rows[-1])[layout.keypoints[0]])
-    return PoseFile(skeleton or Skeleton(layout.keypoints), series, tuple(track_names), last_row=last_row)
+    poses = PoseFile(skeleton or Skeleton(layout.keypoints), series, tuple(track_names), last_row=last_row)
+    return _with_clock(poses, header, *map(np.concatenate, zip(*clock, strict=True))) if clock else poses
+
+
+def _with_clock(poses: PoseFile, header: Header, frames: Ints, times: Floats) -> PoseFile:
+    fps = frames_per_second(header.rows[-1][header.index_of["time"]], frames, times)
+    return replace(poses, row_rate=fps, timed_frames=None if "frame" in header.index_of else np.unique(frames))
+
+
+def _not_found(sheet: Sheet) -> Bools:
+    """The rows whose tracker says that it saw nothing, and only repeats its last position."""
+    if not (column := next((name for name in _FOUND if name in sheet), None)):
+        return np.zeros(len(sheet), bool)
+    answers: dict[str, int] = {}
+    codes = sheet.codes(column, answers)
+    return np.isin(codes, [code for answer, code in answers.items() if answer.lower() in ("false", "0", "0.0", "no")])
 
 
 def _has_points(titles: list[str]) -> bool:

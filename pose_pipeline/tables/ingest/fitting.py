@@ -19,6 +19,8 @@ from pose_pipeline.study.clip import Clip
 
 _LENGTH_SLACK = 0.005
 """Tools count a video's frames differently, by a few at its end."""
+_SPARSE = 1.1
+"""A table's rate and its video's can differ by less than this factor through rounding alone."""
 _MOST_OUTSIDE = 0.25
 _POSES_SAMPLED = 1024
 _BLANK_GREY_LEVELS = 4
@@ -42,7 +44,7 @@ class Fitter:
     def __call__(self, file: Path, poses: PoseFile) -> PoseFile:
         poses = self._in_pixels(file, poses)
         if self.video:
-            poses = self._from_frame_0(self._by_image(poses), self.video)
+            poses = self._from_frame_0(self._by_time(self._by_image(poses), self.video), self.video)
         poses = self._uncropped(file, poses)
         return self._checked(file, poses, self.video) if self.video else poses
 
@@ -68,6 +70,22 @@ class Fitter:
         old, new = np.array([(frame, place[name]) for frame, name in named]).T
         renumbered = _changed(poses, lambda own: replace(own, frame=new[np.searchsorted(old, own.frame)]))
         return replace(renumbered, frame_count=None)
+
+    def _by_time(self, poses: PoseFile, video: Video) -> PoseFile:
+        """A table that gives only times has a row for every frame, or else for the frames at those times."""
+        assert self.clip.video
+        if (old := poses.timed_frames) is None or not len(old):
+            return poses
+        fps = self.clip.metadata.fps or next(read_frames(self.clip.video)).nominal_fps or self.clip.settings.video.fps
+        new = np.arange(len(old))
+        if len(old) != video.frame_count:
+            frames_per_row = fps / poses.row_rate if fps and poses.row_rate else 1
+            new = np.rint(old * frames_per_row).astype(old.dtype)
+            if frames_per_row < _SPARSE or new[-1] > video.frame_count:
+                return poses
+            self.decisions.append(f"by its times, the table has a row for one frame in {frames_per_row:.3g}")
+        renumbered = _changed(poses, lambda own: replace(own, frame=new[np.searchsorted(old, own.frame)]))
+        return replace(renumbered, last_row=int(new[-1]))
 
     def _from_frame_0(self, poses: PoseFile, video: Video) -> PoseFile:
         if max(poses.last_row, poses.series.last_frame) != video.frame_count or len(poses.series.between(0, 1)):

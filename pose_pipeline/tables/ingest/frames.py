@@ -5,12 +5,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pose_pipeline.algorithms.clip.pauses import frame_durations
-from pose_pipeline.core.arrays import Floats
+from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.formats.suffixes import VIDEO_SUFFIXES
+from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, TIME, Column, Columns, Table
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.span import AFTER, INSIDE, place_in_span, stated_fps
@@ -24,7 +26,7 @@ TABLE = Table(
         TIME,
         Column("file_time_s", "DOUBLE", "The time by the file's own clock, whatever `fps` says; NULL if it has none."),
         Column("analysed", "BOOLEAN", "Whether the frame is at or after `start_s`, and before `end_s`."),
-        Column("pause_s", "DOUBLE", "How long the recording was paused just before it; usually 0.", is_added=True),
+        Column("pause_s", "DOUBLE", "How long a pause just before it lasts, if there is one.", is_added=True),
     ),
 )
 _LONG_FRAMES, _LEAST_SHARE_SEEN = 10**6, 0.01
@@ -46,6 +48,8 @@ def compute(work: Work) -> Iterator[Columns]:
     time_s = np.arange(count) / fps if fps else file_time_s
     duration_s, is_paused = frame_durations(time_s, 1 / (fps or facts["nominal_fps"] or 1))
     pause_s = np.append(0, np.where(is_paused[:-1], np.diff(time_s) - duration_s[:-1], 0))
+    if fps and has_clock:  # A stated rate closes the pauses, but the subject still moved during them.
+        is_paused = frame_durations(file_time_s, 1.0)[1]
     fps = float(fps or (count - 1) / (time_s[-1] - pause_s.sum()) if fps or count > 1 else 1 / duration_s[0])
     start, stop = np.searchsorted(place_in_span(clip, time_s, fps), [INSIDE, AFTER])
     if start == stop:
@@ -55,7 +59,13 @@ def compute(work: Work) -> Iterator[Columns]:
     work.facts.update(facts, frame_count=count, fps=fps, analysed=[int(start), int(stop)])
     frame = np.arange(count)
     analysed = (frame >= start) & (frame < stop)
-    yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": analysed, "pause_s": pause_s}
+    pauses = pa.array(pause_s, mask=~np.append(False, is_paused[:-1]))
+    yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": analysed, "pause_s": pauses}
+
+
+def resumes(frames: StoredTable) -> Bools:
+    """For each frame, whether a pause comes just before it."""
+    return np.asarray(frames.read(["pause_s"])[0].is_valid())
 
 
 def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
@@ -68,8 +78,10 @@ def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
             f"{clip.pose_files[0]}: it has {len(poses.series):,} poses, but its frames run to {count - 1:,}; "
             "frames count from 0 at the start of the recording"
         )
-    has_clock = poses.timestamps is not None and len(poses.timestamps) == count
-    times = poses.timestamps - poses.timestamps[0] if poses.timestamps is not None and has_clock else [np.nan] * count
+    if poses.timestamps is not None and len(poses.timestamps) == count:
+        times = poses.timestamps - poses.timestamps[0]
+    else:
+        times = np.arange(count) / (poses.row_rate or np.nan)
     width, height = poses.size or (None, None)
     return np.array(times, float), {"width": width, "height": height, "nominal_fps": poses.fps}
 

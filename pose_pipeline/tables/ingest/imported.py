@@ -30,6 +30,8 @@ def imported(work: Work) -> Imported:
         fit = Fitter(clip, Video(size[0], size[1], size[2], StoredFlow(flow)) if size else None)
         poses = read_ensemble(clip.pose_files, fit)
         layout = Layout.of(poses, clip.settings.skeleton)
+        if len(clip.pose_files) > 1:
+            fit.decisions.append("these files are read together: " + ", ".join(file.name for file in clip.pose_files))
         decisions = [*dict.fromkeys(fit.decisions), *layout.decisions(clip.settings.skeleton)]
         work.shared["imported"] = Imported(poses, layout, decisions)
     return work.shared["imported"]

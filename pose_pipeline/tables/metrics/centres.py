@@ -12,6 +12,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, TIME, TRACK, Column, Columns, Table, X, Y
+from pose_pipeline.tables.ingest.frames import resumes
 from pose_pipeline.tables.keypoint_rows import StoredPoses
 
 TABLE = Table(
@@ -43,7 +44,7 @@ _MARKED = ("repaired", "filled")
 def compute(work: Work) -> Iterator[Columns]:
     frames, poses, analysis = work.open("frames"), work.open("poses"), work.clip.settings.analysis
     time_s = np.asarray(frames.read(["time_s"])[0])
-    duration_s, is_paused = frame_durations(time_s, 1 / frames.facts["fps"])
+    duration_s, follows_pause = frame_durations(time_s, 1 / frames.facts["fps"])[0], resumes(frames)
     aspect = np.array([frames.facts.get("pixel_aspect", 1.0), 1.0])
     keypoints = work.open("skeletons").read(["keypoint"])[0].to_pylist()
     fixed = poses.facts["scales"].get("fixed", [])
@@ -68,7 +69,7 @@ def compute(work: Work) -> Iterator[Columns]:
             if stop - 1 in frame:
                 at_seam[track] = centre[frame == stop - 1]
             stepped = np.diff(frame, prepend=frame[0]) == 1
-            stepped &= ~is_paused[frame - 1]
+            stepped &= ~follows_pause[frame]
             columns = {
                 "frame": frame,
                 "time_s": time_s[frame],

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pose_pipeline.algorithms.clip.pauses import frame_durations
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.core.arrays import Image, Ints
 from pose_pipeline.core.candidates import Candidates
@@ -15,6 +14,7 @@ from pose_pipeline.engine.stage import Work
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.tables.ingest.detections import SOURCES
 from pose_pipeline.tables.ingest.detections import TABLE as DETECTIONS
+from pose_pipeline.tables.ingest.frames import resumes
 from pose_pipeline.tables.ingest.stored_flow import StoredFlow
 from pose_pipeline.tables.keypoint_rows import StoredPoses
 
@@ -52,7 +52,7 @@ def inputs_of(work: Work, cuts: Sequence[int] = ()) -> "ClipInputs":
     frames, detections, flow = work.open("frames"), _StoredDetections(work), StoredFlow(work.open("flow_fields"))
     frames_held = max(_FLOW_BYTES_HELD // max(flow.bytes_per_frame, 1), _SHORTEST_WINDOW)
     time_s = np.asarray(frames.read(["time_s"])[0])
-    after_pauses = np.flatnonzero(frame_durations(time_s, 1.0)[1]) + 1
+    after_pauses = np.flatnonzero(resumes(frames))
     return ClipInputs(
         detections.window,
         flow,
