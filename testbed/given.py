@@ -44,7 +44,7 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
                     "time_s": times,
                     "file_time_s": times,
                     "analysed": analysed,
-                    "pause_s": 0 * times,
+                    "pause_s": pa.nulls(len(times), pa.float64()),
                 }
             ],
             "skeletons": [

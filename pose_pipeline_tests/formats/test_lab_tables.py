@@ -235,3 +235,19 @@ def test_a_sleap_label_gets_the_image_that_sleap_showed(tmp_path, dropped):
 
     found = [image.load().mean() for image in read_labelled_set(tmp_path / "a.slp").images]
     assert found == approx([*map(shown, labelled)], abs=1.2)
+
+
+def test_a_missing_time_does_not_cost_a_table_its_rate(tmp_path):
+    body = [[frame, frame / 25 if frame != 1 else "", 5 + frame, 9] for frame in range(6)]
+    assert read_poses(write_table(tmp_path / "a.csv", [["frame", "time", "x", "y"]], body)).row_rate == approx(25)
+
+
+def test_cells_that_look_the_same_are_one_group_and_one_keypoint(tmp_path):
+    for seed, name in enumerate(("a\xa0b.csv", "c.csv")):
+        body = [[frame, ("k\xe9", "ke\u0301")[frame % 2], *at] for frame, at in enumerate(walk(seed, 40)[:, 0])]
+        write_table(recording(tmp_path, name), [["frame", "keypoint", "x", "y"]], body)
+    cells = [["a\xa0b.csv", 30, "M\xfcller lab"], ["c.csv", 30, "Mu\u0308ller\xa0lab"]]
+    write_table(tmp_path / "metadata.csv", [["path", "fps", "source"]], cells)
+    update(tmp_path)
+    assert rows(tmp_path, "SELECT source, count(*) FROM metadata GROUP BY ALL") == [("M\xfcller lab", 2)]
+    assert rows(tmp_path, "SELECT DISTINCT keypoint FROM poses") == [("k\xe9",)]

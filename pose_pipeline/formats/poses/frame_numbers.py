@@ -64,6 +64,7 @@ def steady_period(intervals: Floats) -> float | None:
 
 def frames_per_second(title: str, frames: Ints, times: Floats) -> float | None:
     """The rate that a table's column of times gives, if they are steady and their unit is stated or plain."""
+    frames, times = frames[np.isfinite(times)], times[np.isfinite(times)]
     frames, first = np.unique(frames, return_index=True)
     if not (period := steady_period(np.diff(times[first]) / np.diff(frames))):
         return None

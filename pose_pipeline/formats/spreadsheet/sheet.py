@@ -1,6 +1,7 @@
 """The rows under a header, as columns of text and numbers."""
 
 import csv
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice, pairwise, tee, zip_longest
@@ -39,13 +40,13 @@ class Sheet:
         return column in self.header.index_of
 
     def text(self, column: str | int) -> list[str | None]:
-        """The column's cells, with None for an empty one."""
-        return [from_text(cell) or None for cell in self._cells(column)]
+        """The column's cells, with None for an empty one. Cells that look the same are the same."""
+        return [_composed(cell).replace("\xa0", " ") or None for cell in self._cells(column)]
 
     def codes(self, column: str | int, code_of: dict[str, int], required: bool = False) -> Ints:
         """Each cell's code, or -1 if it is empty. `code_of` gains the next code for each value that it lacks."""
         distinct, indices = self._factorised(column)
-        known = [code_of.setdefault(from_text(cell), len(code_of)) if cell else -1 for cell in distinct]
+        known = [code_of.setdefault(_composed(cell), len(code_of)) if cell else -1 for cell in distinct]
         codes = np.array(known, np.int32).take(indices)
         self._refuse(required & (codes < 0), column, "is empty")
         return codes
@@ -179,3 +180,8 @@ def file_decimal_marks(header: Header) -> str:
         if marks := numbers.decimal_marks([cell for _, cells in block for cell in cells]):
             return marks
     return "," if header.delimiter == ";" else ""
+
+
+def _composed(cell: str) -> str:
+    """An accent can be stored as part of its letter or after it, and text that is pasted on macOS has both."""
+    return unicodedata.normalize("NFC", from_text(cell))

@@ -35,5 +35,5 @@ class PathLookup:
 
 
 def folded(path: str) -> str:
-    """`path` in a form that ignores letter case and how accents are encoded."""
-    return unicodedata.normalize("NFC", path).casefold()
+    """`path` in a form that ignores letter case, and how accents and spaces are encoded."""
+    return unicodedata.normalize("NFC", path).replace("\xa0", " ").casefold()
