@@ -16,3 +16,9 @@ def frame_durations(time_s: Floats, lone_frame_s: float) -> tuple[Floats, Bools]
     is_pause = intervals > max(LEAST_PAUSE_S, LEAST_PAUSE_PERIODS * float(np.quantile(intervals, 0.5, method="lower")))
     usual = intervals[~is_pause].mean()
     return np.append(np.where(is_pause, usual, intervals), usual), np.append(is_pause, False)
+
+
+def follows_pause(time_s: Floats, file_time_s: Floats) -> Bools:
+    """Whether a pause comes just before each frame. A stated rate closes a pause, but the subject still moved."""
+    clock = time_s if np.isnan(file_time_s).any() else file_time_s
+    return np.append(False, frame_durations(clock, 1.0)[1][:-1])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pose_pipeline.algorithms.clip.pauses import frame_durations
+from pose_pipeline.algorithms.clip.pauses import follows_pause, frame_durations
 from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.engine.stage import Stage, Work
@@ -48,8 +48,6 @@ def compute(work: Work) -> Iterator[Columns]:
     time_s = np.arange(count) / fps if fps else file_time_s
     duration_s, is_paused = frame_durations(time_s, 1 / (fps or facts["nominal_fps"] or 1))
     pause_s = np.append(0, np.where(is_paused[:-1], np.diff(time_s) - duration_s[:-1], 0))
-    if fps and has_clock:  # A stated rate closes the pauses, but the subject still moved during them.
-        is_paused = frame_durations(file_time_s, 1.0)[1]
     fps = float(fps or (count - 1) / (time_s[-1] - pause_s.sum()) if fps or count > 1 else 1 / duration_s[0])
     start, stop = np.searchsorted(place_in_span(clip, time_s, fps), [INSIDE, AFTER])
     if start == stop:
@@ -59,13 +57,13 @@ def compute(work: Work) -> Iterator[Columns]:
     work.facts.update(facts, frame_count=count, fps=fps, analysed=[int(start), int(stop)])
     frame = np.arange(count)
     analysed = (frame >= start) & (frame < stop)
-    pauses = pa.array(pause_s, mask=~np.append(False, is_paused[:-1]))
+    pauses = pa.array(pause_s, mask=~follows_pause(time_s, file_time_s))
     yield {"frame": frame, "time_s": time_s, "file_time_s": file_time_s, "analysed": analysed, "pause_s": pauses}
 
 
 def resumes(frames: StoredTable) -> Bools:
-    """For each frame, whether a pause comes just before it."""
-    return np.asarray(frames.read(["pause_s"])[0].is_valid())
+    """For each frame, whether a pause comes just before it. A table that 0.1.0 made has no `pause_s`."""
+    return follows_pause(*map(np.asarray, frames.read(["time_s", "file_time_s"]).columns))
 
 
 def _scan_pose_files(clip: Clip) -> tuple[Floats, dict[str, Any]]:
