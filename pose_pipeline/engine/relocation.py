@@ -75,7 +75,7 @@ def set_aside(stages: Stages, study: Study, clips: Iterable[Clip]) -> bool:
     has_moved = False
     for clip in clips:
         with suppress(OverBudget):  # The clip's run will compare it.
-            if not displaced(clip):
+            if not (study.stamps.was_archived(clip.key) and displaced(clip)):
                 continue
             with study.lock(clip.key):
                 if record := displaced(clip):

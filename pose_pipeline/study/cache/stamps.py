@@ -39,6 +39,13 @@ class Stamps:
         stamp = self.of(UPDATES.name, key)
         return Record(**stamp.recipe) if stamp and stamp.recipe else None
 
+    def was_archived(self, key: str) -> bool:
+        """Whether its record says so. All clips' answers share one memo, since every run and tick asks."""
+        if (identity := self.lake.identity(UPDATES.name, key)) is None:
+            return False
+        memo = self.memos.of(UPDATES.name)
+        return bool(memo.keyed(key, identity, lambda: bool((record := self.record(key)) and record.was_archived)))
+
     def tracks(self, key: str) -> list[str]:
         """The names of the clip's tracks; none if they are not computed."""
         return self._recalled("track_metrics", key, lambda stored: stored.read(["track"])[0].to_pylist())
