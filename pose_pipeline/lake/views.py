@@ -70,7 +70,9 @@ def table_view(lake: Lake, table: Table, clip: str | None = None, name: str | No
     if any(column.is_added for column in columns):
         names = ((literal(column.name), literal(column.type)) for column in table.columns)
         schema = ", ".join(f"{own}: {{name: {own}, type: {kind}, default_value: NULL}}" for own, kind in names)
-        source += f", schema = MAP {{{schema}}}"
+        # Given a schema, DuckDB expects one row, and then plans joins whose time grows with the square of the rows.
+        expected_rows = 10**7 if "frame" in table.schema.names else 1000
+        source += f", schema = MAP {{{schema}}}, explicit_cardinality = {expected_rows}"
     source += ")"
     return View(name or table.name, f"SELECT {', '.join(identifier(column.name) for column in columns)} FROM {source}")
 

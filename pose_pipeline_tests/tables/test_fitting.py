@@ -266,3 +266,11 @@ def test_real_pairs_pass_and_fail_once_they_are_misplaced(data):
     assert [pair.video.name for pair, causes in judged if causes.pop("as it is")] == []
     assert all(all(causes.values()) for pair, causes in judged if pair.group != "jhmdb test")
     assert np.mean([bool(cause) for _, causes in judged for cause in causes.values()]) > 0.7
+
+
+def test_tables_with_added_columns_do_not_make_duckdb_compare_every_pair_of_frames(tmp_path):
+    write_deeplabcut(recording(tmp_path, "a.csv"), scene()[1][:, 0])
+    configure(tmp_path, video={"fps": 30})
+    update(tmp_path)
+    ((_, plan),) = rows(tmp_path, "EXPLAIN FROM immobility_bouts")
+    assert plan.lower().replace("_", " ").count("asof join") == 2
