@@ -33,11 +33,12 @@ SELECT
     max(time_s + lasting_s) AS end_s,
     end_s - start_s AS duration_s
 FROM (
-    SELECT *, frame - row_number() OVER along + count_if(step_s IS NULL) OVER along AS bout
+    SELECT *, frame - row_number() OVER along + count(resumes) OVER along AS bout
     FROM touching
-    JOIN (SELECT clip, frame, track, time_s, step_s, duration_s AS lasting_s FROM centres) USING (clip, frame, track)
+    LEFT JOIN (SELECT clip, frame, true AS resumes FROM pauses) USING (clip, frame)
     WINDOW along AS (PARTITION BY clip, track, other ORDER BY frame)
 )
+JOIN (SELECT clip, frame, track, time_s, duration_s AS lasting_s FROM centres) USING (clip, frame, track)
 JOIN pair_settings USING (clip)
 GROUP BY clip, track, other, bout, contact_s
 HAVING lasts(duration_s, contact_s)
