@@ -338,7 +338,7 @@ def test_a_killed_run_is_asked_for_again_but_not_over_and_over(study, instance):
 
 
 def test_work_is_not_asked_for_again_while_its_run_is_being_cancelled(study, instance):
-    add_clip(study, "c.mp4")
+    add_clip(study, "c.mp4", seed=2)
     configure(study, ingestion={"settle_s": 0})
     (request,) = tick(study, instance)
     status = dg.DagsterRunStatus.CANCELING

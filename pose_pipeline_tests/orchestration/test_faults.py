@@ -78,7 +78,8 @@ def test_each_bad_input_fails_alone_with_its_cause_and_a_second_run_rewrites_not
     for path, cause in causes.items():
         assert cause in failures[path] and path.split(".")[0] in failures[path]
         assert f"failed: {path}: " in result.stderr
-    assert len(rows(study, "SELECT DISTINCT clip FROM poses")) == 4
+    tracked = rows(study, "SELECT DISTINCT path FROM poses JOIN clips USING (clip) ORDER BY path")
+    assert tracked == [("A.mp4",), ("a.mp4",), ("day 2/b.mp4",)]  # `a.mov` is a copy of `a.mp4`.
 
     for path in causes:
         (recordings / path).unlink()

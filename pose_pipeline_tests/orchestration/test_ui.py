@@ -47,7 +47,13 @@ def test_ingestion_and_a_backfill_from_the_browser(study, tmp_path):
         wait_for(lambda: "0 0 29 2 *" in str(graphql(port, SCHEDULES)))
         before = written(study)
         DagsterUi(study, port).wait_for_tick("watch", "SKIPPED", "Out of date (1 clip)")
-        page.goto(f"{address}/assets/trajectories?view=partitions&partition={clip_key('a.mp4')}")
+
+        def shows_the_change():
+            """A tick leaves a clip that a run holds to the next tick, and an open page does not refresh itself."""
+            page.goto(f"{address}/assets/trajectories?view=partitions&partition={clip_key('a.mp4')}")
+            return "stale" in page.get_by_role("row", name=re.compile("^state ")).first.inner_text()
+
+        wait_for(shows_the_change, patience_s=40, every_s=2)
         expect(page.get_by_text("Unsynced")).to_be_visible(timeout=PATIENCE_MS)
         expect(page.get_by_role("row", name="state stale: tracking.count changed")).to_be_visible()
         page.goto(f"{address}/assets/recording?view=checks")

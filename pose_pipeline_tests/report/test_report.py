@@ -48,7 +48,8 @@ def test_the_report_in_a_browser(study, page, tmp_path):
     card = page.locator(".factor figure").first
     expect(card.locator("figcaption b")).to_have_text("Time in <b>left</b>")
     means = rows(study, "SELECT level, mean FROM group_summary WHERE factor = 'genotype' AND metric = 'distance_mm'")
-    for level, mean in means:
+    assert dict(means).keys() == {MARKUP, "wt", None} and dict(means)[None] is None  # `new.mp4` is in no group yet.
+    for level, mean in filter(all, means):
         row = page.locator("figure", has_text="Distance").first.locator("tr", has_text=level)
         assert float(row.locator("td").last.inner_text().split()[0]) == pytest.approx(mean, rel=0.01)
     assert page.locator("img").count() == 5 + 2 * 4

@@ -106,9 +106,10 @@ class Fitter:
     def _checked(self, file: Path, poses: PoseFile, video: Video) -> PoseFile:
         evidence = _evidence(poses, video)
         cause = misfit(evidence, (video.width, video.height))
-        doubt = _stated_misfit(poses, video, is_confirmed=fits(evidence))
+        stated = _stated_misfit(poses, video, is_confirmed=fits(evidence))
+        doubt = stated and f"made from another video? {stated}"
         if cause and not self._is_blank():
-            doubt = f"its poses do not fit the video. The likely cause is {cause}"
+            doubt = f"its poses do not fit the video. The likely cause is {cause}" + (f". {stated}" if stated else "")
         if doubt and self.clip.settings.detector.check_fit is not False:
             raise UserError(f"{file}: {doubt}. If the file is right, set `detector: {{check_fit: false}}` for it")
         slack, last = max(2, _LENGTH_SLACK * video.frame_count), poses.series.last_frame
@@ -135,16 +136,16 @@ def _stated_misfit(poses: PoseFile, video: Video, is_confirmed: bool) -> str | N
     width, height, count = video.width, video.height, video.frame_count
     if poses.size and tuple(poses.size) != (width, height):
         stated = "{}×{}".format(*poses.size)
-        return f"made from another video? Its frames are {stated}, and the video's are {width}×{height}"
+        return f"Its frames are {stated}, and the video's are {width}×{height}"
     if (last := poses.series.last_frame) >= count + max(2, _LENGTH_SLACK * count) and not is_confirmed:
-        return f"made from another video? It covers {last + 1:,} frames, and the video has {count:,}"
+        return f"It covers {last + 1:,} frames, and the video has {count:,}"
     some = poses.series.every(len(poses.series) // _POSES_SAMPLED + 1)
     x, y = some.points[some.confidence >= 0.5].T
     if (
         len(x)
         and (outside := np.mean((np.abs(x / width - 0.5) > 0.55) | (np.abs(y / height - 0.5) > 0.55))) > _MOST_OUTSIDE
     ):
-        return f"made from another video? {outside:.0%} of its points lie outside the video's {width}×{height} frame"
+        return f"{outside:.0%} of its points lie outside the video's {width}×{height} frame"
     return None
 
 
