@@ -8,6 +8,7 @@ import numpy as np
 
 from pose_pipeline.algorithms.registration.causes import fits, misfit
 from pose_pipeline.algorithms.registration.moves import Evidence
+from pose_pipeline.core.arrays import Ints
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.flow import FlowSource
@@ -49,7 +50,7 @@ class Fitter:
         return self._checked(file, poses, self.video) if self.video else poses
 
     def _in_pixels(self, file: Path, poses: PoseFile) -> PoseFile:
-        points = poses.series.every(len(poses.series) // _POSES_SAMPLED + 1).points
+        points = _sample(poses).points
         values = points[np.isfinite(points)]
         if not (len(values) and np.quantile(np.abs(values), 0.95) < 1.5 and np.mean(values % 1 > 0) > 0.5):
             return poses
@@ -68,8 +69,7 @@ class Fitter:
         if not (named and all(name in place for _, name in named)):
             return poses
         old, new = np.array([(frame, place[name]) for frame, name in named]).T
-        renumbered = _changed(poses, lambda own: replace(own, frame=new[np.searchsorted(old, own.frame)]))
-        return replace(renumbered, frame_count=None)
+        return replace(_renumbered(poses, old, new), frame_count=None)
 
     def _by_time(self, poses: PoseFile, video: Video) -> PoseFile:
         """A table that gives only times has a row for every frame, or else for the frames at those times."""
@@ -84,8 +84,7 @@ class Fitter:
             if frames_per_row < _SPARSE or new[-1] > video.frame_count:
                 return poses
             self.decisions.append(f"by its times, the table has a row for one frame in {frames_per_row:.3g}")
-        renumbered = _changed(poses, lambda own: replace(own, frame=new[np.searchsorted(old, own.frame)]))
-        return replace(renumbered, last_row=int(new[-1]))
+        return replace(_renumbered(poses, old, new), last_row=int(new[-1]))
 
     def _from_frame_0(self, poses: PoseFile, video: Video) -> PoseFile:
         if max(poses.last_row, poses.series.last_frame) != video.frame_count or len(poses.series.between(0, 1)):
@@ -112,8 +111,8 @@ class Fitter:
             doubt = f"its poses do not fit the video. The likely cause is {cause}" + (f". {stated}" if stated else "")
         if doubt and self.clip.settings.detector.check_fit is not False:
             raise UserError(f"{file}: {doubt}. If the file is right, set `detector: {{check_fit: false}}` for it")
-        slack, last = max(2, _LENGTH_SLACK * video.frame_count), poses.series.last_frame
-        if last >= video.frame_count + slack:
+        last = poses.series.last_frame
+        if _outlasts(poses, video):
             self.decisions.append("the poses after the video's end are left out")
         return poses if last < video.frame_count else _changed(poses, lambda own: own.between(0, video.frame_count))
 
@@ -137,9 +136,9 @@ def _stated_misfit(poses: PoseFile, video: Video, is_confirmed: bool) -> str | N
     if poses.size and tuple(poses.size) != (width, height):
         stated = "{}×{}".format(*poses.size)
         return f"Its frames are {stated}, and the video's are {width}×{height}"
-    if (last := poses.series.last_frame) >= count + max(2, _LENGTH_SLACK * count) and not is_confirmed:
-        return f"It covers {last + 1:,} frames, and the video has {count:,}"
-    some = poses.series.every(len(poses.series) // _POSES_SAMPLED + 1)
+    if _outlasts(poses, video) and not is_confirmed:
+        return f"It covers {poses.series.last_frame + 1:,} frames, and the video has {count:,}"
+    some = _sample(poses)
     x, y = some.points[some.confidence >= 0.5].T
     if (
         len(x)
@@ -147,6 +146,18 @@ def _stated_misfit(poses: PoseFile, video: Video, is_confirmed: bool) -> str | N
     ):
         return f"{outside:.0%} of its points lie outside the video's {width}×{height} frame"
     return None
+
+
+def _outlasts(poses: PoseFile, video: Video) -> bool:
+    return poses.series.last_frame >= video.frame_count + max(2, _LENGTH_SLACK * video.frame_count)
+
+
+def _sample(poses: PoseFile) -> Candidates:
+    return poses.series.every(len(poses.series) // _POSES_SAMPLED + 1)
+
+
+def _renumbered(poses: PoseFile, old: Ints, new: Ints) -> PoseFile:
+    return _changed(poses, lambda own: replace(own, frame=new[np.searchsorted(old, own.frame)]))
 
 
 def _changed(poses: PoseFile, change: Callable[[Candidates], Candidates]) -> PoseFile:
