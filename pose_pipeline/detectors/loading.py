@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.detectors.model_file import ModelFile
-from pose_pipeline.detectors.options import DetectorOptions
+from pose_pipeline.detectors.options import SILHOUETTE, DetectorOptions
 from pose_pipeline.detectors.protocol import Detector
 
 METHODS = {
@@ -19,8 +19,15 @@ FOREIGN = (".onnx", ".mat")
 """The suffixes of other tools' models."""
 
 
-def load_model(model: Path, options: DetectorOptions | None = None) -> Detector:
+def load_model(model: Path | str, options: DetectorOptions | None = None) -> Detector:
+    """Load what `resolve_model` found."""
     options = options or DetectorOptions()
+    if model == SILHOUETTE:
+        raise UserError(
+            "`silhouette` learns the background from a whole recording, so it runs only in a study, as `detector.model`"
+        )
+    if isinstance(model, str):
+        return import_module("pose_pipeline.detectors.person.detector").load(options)
     if model.suffix.lower() == ".onnx":
         raise UserError(
             f"{model}: an ONNX network needs its keypoints and normalisation, so it runs in a study whose pose.yaml "

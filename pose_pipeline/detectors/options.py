@@ -6,6 +6,8 @@ from pathlib import Path
 from pose_pipeline.core.errors import UserError
 
 BUNDLED = Path(__file__).with_name("bundled")
+SILHOUETTE, PERSON = "silhouette", "person"
+"""The detectors that need no training, and so have no model file."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class DetectorOptions:
     """The factor by which frames are resized before the search; above 1 finds smaller subjects."""
     threads: int = 1
     """How many cores one video may use. It never changes the result."""
+    weights: Path | None = None
+    """Where the `person` detector's networks are."""
 
     def allow_only(self, *names: str, model: str) -> None:
         """Refuse any option that is set but is not among `names`. `model` completes 'has no effect on …'."""
@@ -28,12 +32,16 @@ class DetectorOptions:
                 raise UserError(f"detector.{option.name} has no effect on {model}; remove it")
 
 
-def resolve_model(name: str, folder: Path) -> Path:
-    """The file that `name` means: a path, relative to `folder`, or else a bundled model's name."""
+def resolve_model(name: str, folder: Path) -> Path | str:
+    """What `name` means: a file, relative to `folder`; or else a bundled model's file, `SILHOUETTE` or `PERSON`."""
     path = folder / Path(name).expanduser()
     bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.model"))}
     if path.is_file():
         return path
     if name in bundled:
         return bundled[name]
-    raise UserError(f"{path}: no such model file (the bundled models are: {', '.join(bundled) or 'none'})")
+    if name in (SILHOUETTE, PERSON):
+        return name
+    raise UserError(
+        f"{path}: no such model file (the built-in models are: {', '.join([SILHOUETTE, PERSON, *bundled])})"
+    )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, field_validator, model_validator
 
 from pose_pipeline.core import limits
+from pose_pipeline.detectors.options import PERSON
 from pose_pipeline.study.settings.section import Section
 
 _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
@@ -45,7 +46,12 @@ class OnnxSettings(Section):
 
 class DetectorSettings(Section):
     model: str | None = Field(
-        None, description="A model's path from the study, or a bundled model's name. Absent: use the pose files."
+        None,
+        description="`silhouette` for animals under a fixed camera, `person` for people, a model's path from the "
+        "study, or a bundled model's name. Absent: use the pose files.",
+    )
+    weights: str | None = Field(
+        None, description="For `person`: BlazePose's `.task` file, or a folder of its two networks. Absent: download."
     )
     files: str | None = Field(
         None, description="Use only the pose files whose names match this pattern, such as `*shuffle1*`."
@@ -85,6 +91,8 @@ class DetectorSettings(Section):
             for name in names:
                 if getattr(self, needed) is None and getattr(self, name) is not None:
                     raise ValueError(f"`{name}` has no effect without `{needed}`")
+        if self.weights is not None and self.model != PERSON:
+            raise ValueError(f"`weights` has no effect unless `model` is `{PERSON}`")
         is_onnx = (self.model or "").lower().endswith(".onnx")
         if is_onnx and self.onnx is None:
             raise ValueError("an ONNX model needs `onnx:`, with its `keypoints`, `mean` and `std`")

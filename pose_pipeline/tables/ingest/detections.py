@@ -12,6 +12,7 @@ from pose_pipeline.core import limits
 from pose_pipeline.core.candidates import Candidates, Source
 from pose_pipeline.core.skeleton import LONE_KEYPOINT, Skeleton
 from pose_pipeline.core.threads import batched, libraries_limited_to
+from pose_pipeline.detectors.options import PERSON, SILHOUETTE
 from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
@@ -103,7 +104,8 @@ def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str]
 
 def _settings(clip: Clip) -> dict[str, Any]:
     # A model or pose file counts by its content, so its name is left out.
-    detector = clip.settings.detector.model_dump(mode="json", exclude={"model", "files"}, exclude_none=True)
+    named_files = {"files", "weights"} | (set() if clip.settings.detector.model in (SILHOUETTE, PERSON) else {"model"})
+    detector = clip.settings.detector.model_dump(mode="json", exclude=named_files, exclude_none=True)
     return {"detector": detector, "skeleton": clip.settings.skeleton}
 
 

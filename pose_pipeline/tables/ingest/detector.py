@@ -1,5 +1,6 @@
 """The detector that a clip's settings ask for."""
 
+from importlib import import_module
 from pathlib import Path
 
 from pose_pipeline.core.errors import UserError
@@ -16,17 +17,18 @@ def detector_files(clip: Clip) -> list[Path]:
     settings = clip.settings.detector
     if settings.python is not None:
         return [source_file(settings.python, clip.study_folder), *_files_read(clip).values()]
-    assert settings.model is not None
-    return [resolve_model(settings.model, clip.study_folder)]
+    if weights := _weights(clip):
+        return import_module("pose_pipeline.detectors.person.weights").weight_files(weights)
+    return [model] if isinstance(model := _model(clip), Path) else []
 
 
 def build_detector(clip: Clip, threads: int) -> Detector:
     settings = clip.settings.detector
     if settings.python is not None:
         return PluginDetector(settings.python, clip.study_folder, {**(settings.arguments or {}), **_files_read(clip)})
-    (model,) = detector_files(clip)
-    options = DetectorOptions(settings.candidates, settings.esip, settings.enlarge, threads)
-    if settings.onnx is None:
+    model = _model(clip)
+    options = DetectorOptions(settings.candidates, settings.esip, settings.enlarge, threads, _weights(clip))
+    if settings.onnx is None or isinstance(model, str):
         return load_model(model, options)
 
     from pose_pipeline.detectors.onnx.detector import OnnxDetector
@@ -35,6 +37,16 @@ def build_detector(clip: Clip, threads: int) -> Detector:
     skeleton = clip.settings.skeleton.apply(Skeleton(settings.onnx.keypoints))
     form = NetworkFormat(**settings.onnx.model_dump(exclude={"keypoints", "limb_px"}))
     return OnnxDetector(HeatmapNetwork(model, len(skeleton), form, threads), skeleton, settings.onnx.limb_px, options)
+
+
+def _model(clip: Clip) -> Path | str:
+    assert clip.settings.detector.model is not None
+    return resolve_model(clip.settings.detector.model, clip.study_folder)
+
+
+def _weights(clip: Clip) -> Path | None:
+    named = clip.settings.detector.weights
+    return None if named is None else clip.study_folder.absolute() / Path(named).expanduser()
 
 
 def _files_read(clip: Clip) -> dict[str, Path]:
