@@ -28,6 +28,13 @@ def place_in_span(clip: Clip, time_s: Floats | float, fps: float) -> Any:
     return np.searchsorted(span, time_s + _EARLY_FRAMES / fps, side="right")
 
 
+def place_of(clip: Clip, index: int, frame: "Frame") -> int:
+    """`BEFORE`, `INSIDE` or `AFTER`, for the decoded frame with this number."""
+    fps = stated_fps(clip, frame.time_s is not None)
+    time_s = index / fps if fps else frame.time_s
+    return INSIDE if time_s is None else int(place_in_span(clip, time_s, fps or frame.nominal_fps or np.inf))
+
+
 def placed_frames(clip: Clip) -> Iterator[tuple[int, "Frame"]]:
     """Decode the video up to `end_s`, and yield each frame with `BEFORE` or `INSIDE`."""
     from pose_pipeline.formats.video import read_frames
@@ -35,9 +42,7 @@ def placed_frames(clip: Clip) -> Iterator[tuple[int, "Frame"]]:
     assert clip.video
     is_empty = True
     for index, frame in enumerate(read_frames(clip.video)):
-        fps = stated_fps(clip, frame.time_s is not None)
-        time_s = index / fps if fps else frame.time_s
-        place = INSIDE if time_s is None else int(place_in_span(clip, time_s, fps or frame.nominal_fps or np.inf))
+        place = place_of(clip, index, frame)
         if place == AFTER:
             break
         is_empty &= place == BEFORE

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, PositiveFloat, field_validator, model_validator
 
 from pose_pipeline.core import limits
-from pose_pipeline.detectors.options import PERSON
+from pose_pipeline.detectors.options import PERSON, SILHOUETTE
 from pose_pipeline.study.settings.section import Section
 
 _ONE_OR_SEVERAL = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
@@ -93,6 +93,9 @@ class DetectorSettings(Section):
                     raise ValueError(f"`{name}` has no effect without `{needed}`")
         if self.weights is not None and self.model != PERSON:
             raise ValueError(f"`weights` has no effect unless `model` is `{PERSON}`")
+        for name in ("candidates", "esip", "enlarge") if self.model == SILHOUETTE else ():
+            if getattr(self, name) is not None:
+                raise ValueError(f"`{name}` has no effect on `{SILHOUETTE}`")
         is_onnx = (self.model or "").lower().endswith(".onnx")
         if is_onnx and self.onnx is None:
             raise ValueError("an ONNX model needs `onnx:`, with its `keypoints`, `mean` and `std`")

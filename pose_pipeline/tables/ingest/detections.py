@@ -18,6 +18,7 @@ from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.table import FRAME, KEYPOINT, Column, Columns, Table, X, Y, named
 from pose_pipeline.study.clip import Clip
 from pose_pipeline.tables.ingest.detector import build_detector, detector_files
+from pose_pipeline.tables.ingest.silhouettes import find_silhouettes, learn_clip, silhouette_settings, uses_silhouettes
 from pose_pipeline.tables.ingest.stored_flow import StoredFlow
 from pose_pipeline.tables.keypoint_rows import KeypointRows
 
@@ -39,16 +40,19 @@ TABLE = Table(
     ),
 )
 SOURCES = [source.name.lower() for source in Source]
-_FRAMES_PER_BATCH = 64
+_FRAMES_PER_BATCH, _FRAMES_PER_ROWS = 64, 1024
 _POSES_FOR_SKELETON = 4096
 
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `skeleton` as a tree; the files' `track_names` and `landmarks`; the `decisions` about them; the tracks
-    that are `apart` from the others' kind; and the keypoints of `objects`.
+    that are `apart` from the others' kind; the keypoints of `objects`; and the `count` of subjects, if the detector knows it.
     """
     settings = work.clip.settings.detector
     work.facts.update(track_names=[], landmarks=[])
+    if uses_silhouettes(work.clip):
+        yield from _outlined(work)
+        return
     with libraries_limited_to(work.threads) if settings.python else nullcontext():  # Built-ins set their own threads.
         yield from _detected(work) if settings.from_pixels else _imported(work)
 
@@ -90,6 +94,16 @@ def _detected(work: Work) -> Iterator[Columns]:
     work.facts["skeleton"] = complete_skeleton(skeleton, best).to_json()
 
 
+def _outlined(work: Work) -> Iterator[Columns]:
+    detector = learn_clip(work.clip, work.threads, work.shared.pop("sampler", None))
+    skeleton = work.clip.settings.skeleton.apply(detector.skeleton)
+    for found in filter(len, find_silhouettes(work, detector)):
+        work.facts.setdefault("skeleton", complete_skeleton(skeleton, found.points[:_POSES_FOR_SKELETON]).to_json())
+        for start in np.unique(found.frame // _FRAMES_PER_ROWS) * _FRAMES_PER_ROWS:
+            yield _rows(found.between(start, start + _FRAMES_PER_ROWS), detector.skeleton)
+    work.facts["count"] = detector.count
+
+
 def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str] = ()) -> Columns:
     cells = KeypointRows(candidates)
     return cells.columns(skeleton.keypoints) | {
@@ -106,7 +120,8 @@ def _settings(clip: Clip) -> dict[str, Any]:
     # A model or pose file counts by its content, so its name is left out.
     named_files = {"files", "weights"} | (set() if clip.settings.detector.model in (SILHOUETTE, PERSON) else {"model"})
     detector = clip.settings.detector.model_dump(mode="json", exclude=named_files, exclude_none=True)
-    return {"detector": detector, "skeleton": clip.settings.skeleton}
+    more = silhouette_settings(clip) if uses_silhouettes(clip) else {}
+    return {"detector": detector, "skeleton": clip.settings.skeleton, **more}
 
 
 def _files(clip: Clip) -> dict[str, list[Path]]:

@@ -10,6 +10,7 @@ from pose_pipeline.detectors.options import DetectorOptions, resolve_model
 from pose_pipeline.detectors.plugin import PluginDetector, source_file
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.study.clip import Clip
+from pose_pipeline.tables.ingest.silhouettes import learn_clip, uses_silhouettes
 
 
 def detector_files(clip: Clip) -> list[Path]:
@@ -26,6 +27,8 @@ def build_detector(clip: Clip, threads: int) -> Detector:
     settings = clip.settings.detector
     if settings.python is not None:
         return PluginDetector(settings.python, clip.study_folder, {**(settings.arguments or {}), **_files_read(clip)})
+    if uses_silhouettes(clip):
+        return learn_clip(clip, threads)
     model = _model(clip)
     options = DetectorOptions(settings.candidates, settings.esip, settings.enlarge, threads, _weights(clip))
     if settings.onnx is None or isinstance(model, str):

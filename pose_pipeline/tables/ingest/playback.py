@@ -1,4 +1,7 @@
-"""Decoding a clip's video once per update: the pass that computes the flow also records each frame's time."""
+"""Decoding a clip's video once per update: the pass that computes the flow also records each frame's time.
+
+That pass gathers the silhouette detector's samples too.
+"""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,6 +11,7 @@ import numpy as np
 
 from pose_pipeline.core.arrays import Floats
 from pose_pipeline.engine.stage import Work
+from pose_pipeline.tables.ingest.silhouettes import Sampler, uses_silhouettes
 
 if TYPE_CHECKING:
     from pose_pipeline.formats.video import Frame
@@ -19,8 +23,10 @@ def play(work: Work, activity: str) -> Iterator["Frame"]:
     from pose_pipeline.formats.video import read_frames
 
     assert work.clip.video
-    times = []
+    times, sampler = list[float | None](), Sampler(work.clip) if uses_silhouettes(work.clip) else None
     for frame in read_frames(work.clip.video):
+        if sampler:
+            sampler.offer(len(times), frame)
         times.append(frame.time_s)
         if len(times) % _FRAMES_PER_REPORT == 1:
             work.progress(activity, len(times), frame.nominal_count)
@@ -31,7 +37,7 @@ def play(work: Work, activity: str) -> Iterator["Frame"]:
         "nominal_fps": frame.nominal_fps,
         "pixel_aspect": frame.pixel_aspect,
     }
-    work.shared["timeline"] = np.array(times, float), header
+    work.shared.update(timeline=(np.array(times, float), header), sampler=sampler)
 
 
 def timeline(work: Work) -> tuple[Floats, dict[str, Any]]:

@@ -55,7 +55,8 @@ def compute(work: Work) -> Iterator[Columns]:
     scales = measure_scales(alike, options.min_confidence)
     if not work.clip.settings.detector.from_pixels:  # A pose file's landmarks are out already, or were kept on purpose.
         scales = replace(scales, fixed=())
-    subjects = find_subjects(alike, scales, options, _FileShelf())
+    count = options.count or work.open("detections").facts.get("count")
+    subjects = find_subjects(alike, scales, replace(options, count=count), _FileShelf())
     reach = inputs.frames_in(options.max_gap_s)
     naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
     if scales.faint_subject and not naming.names:

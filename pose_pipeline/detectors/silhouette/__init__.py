@@ -1,0 +1,1 @@
+"""Finding animals with no labels, as what differs from the background under a fixed camera."""

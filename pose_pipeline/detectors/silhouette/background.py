@@ -1,0 +1,68 @@
+"""The picture of the scene without its animals."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.detectors.silhouette.light import Light
+
+DARK, LIGHT = -1, 1
+"""The sign of an animal's difference from the background."""
+_PEAK_BLUR_PX = 1.0
+_DISPUTED = 0.25
+"""Two pictures of the background disagree where they differ by this share of an animal's contrast."""
+
+
+def learn_background(samples: list[Image]) -> tuple[Image, list[Image]]:
+    """Return the background, and the samples in its light.
+
+    It is the median of the samples, except where an animal stays long enough to be in that median.
+    """
+    light = Light(ranked(samples, len(samples) // 2))
+    samples = [light.undone(image) for image in samples]
+    background = ranked(samples, len(samples) // 2)
+    contrast = max(usual_contrast(samples, background, sign) for sign in (DARK, LIGHT))
+    spare = len(samples) // 24  # The very extremes are noise, or a passing hand.
+    for sign, rank in ((DARK, len(samples) - 1 - spare), (LIGHT, spare)):
+        background = _without_residents(background, ranked(samples, rank), sign, contrast)
+    return background, samples
+
+
+def ranked(images: list[Image], rank: int) -> Image:
+    """Each pixel's value of this rank among the images, from 0 for the darkest. It is found one bit at a time."""
+    result = np.zeros_like(images[0])
+    for bit in 2 ** np.arange(8, dtype=np.uint8)[::-1]:
+        trial, below = result | bit, np.zeros_like(result)
+        for image in images:
+            below += image < trial
+        result = np.where(below <= rank, trial, result)
+    return result
+
+
+def difference(image: Image, background: Image, sign: int) -> Image:
+    """How much darker or lighter than the background each pixel is; 0 where it is the other."""
+    return np.asarray(cv2.subtract(*(background, image)[::-sign]), np.uint8)
+
+
+def usual_contrast(samples: list[Image], background: Image, sign: int) -> float:
+    """The greatest difference of this sign in a sample that shows an animal, as a third of them are assumed to."""
+    peaks = [cv2.GaussianBlur(difference(image, background, sign), (0, 0), _PEAK_BLUR_PX).max() for image in samples]
+    return float(np.quantile(peaks, 0.7))
+
+
+def _without_residents(median: Image, extreme: Image, sign: int, contrast: float) -> Image:
+    """Take the `extreme` picture wherever the two disagree and the outline of that place is in the `median`.
+
+    Whichever picture has the outline has the object. So an animal that sleeps is removed, and a hand is not added.
+    """
+    apart = cv2.GaussianBlur(difference(median, extreme, sign), (0, 0), _PEAK_BLUR_PX)
+    square = np.ones((3, 3), np.uint8)
+    disputed = cv2.dilate((apart > _DISPUTED * contrast).view(np.uint8), square, iterations=2)
+    count, places = cv2.connectedComponents(disputed)
+    edges: Any = [cv2.morphologyEx(each, cv2.MORPH_GRADIENT, square) for each in (median, extreme, apart)]
+    inside = disputed > 0
+    vote = (edges[0][inside].astype(np.float32) - edges[1][inside]) * edges[2][inside]
+    is_resident = np.bincount(places[inside], vote, count) > 0
+    return np.where(is_resident[places], extreme, median)

@@ -1,0 +1,152 @@
+"""Finding the outlines of whatever has an animal's shade and is about as thick as one."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numba import njit
+
+from pose_pipeline.core.arrays import Floats, Image
+from pose_pipeline.detectors.silhouette.light import Light, relit
+
+FULL = 200
+"""The cover of a pixel that has exactly the animal's shade. The background's is 0."""
+THIN = 0.35
+"""Parts narrower than this share of the body are not body: tails, legs, cables and droppings."""
+_LEAST_CONTRAST = 0.35
+"""Where the background is nearly the animal's own shade, noise must not count as cover."""
+_MARGIN_RADII = 2.0
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One outline, and the picture around it."""
+
+    corner: tuple[int, int]
+    """x and y of its first pixel."""
+    cover: Image
+    """How far each pixel has gone from the background's shade to the animal's. Other outlines are blanked."""
+    body: Image
+    """1 inside the outline, and 0 outside."""
+
+    def packed(self) -> "Packed":
+        return self.corner, self.body.shape, zlib.compress((self.cover & 0xF8 | self.body).tobytes(), 1)
+
+    @classmethod
+    def unpacked(cls, packed: "Packed") -> Self:
+        corner, shape, data = packed
+        both = np.frombuffer(zlib.decompress(data), np.uint8).reshape(shape)
+        return cls(corner, both & 0xF8, both & 1)
+
+
+Packed = tuple[tuple[int, int], tuple[int, ...], bytes]
+
+
+@dataclass(frozen=True)
+class Outliner:
+    """Finds outlines of one shade. It works on shrunk frames, and its lengths are in their pixels."""
+
+    background: Image
+    factor: int
+    """The frame's pixels along one side of a shrunk pixel."""
+    sign: int
+    shade: float
+    """The animal's grey level."""
+    contrast: float
+    level: int
+    """The cover at which an outline is drawn."""
+    radius: float
+    """Half of the body's width."""
+
+    def patches(self, image: Image) -> Iterator[Patch]:
+        """The outlines in a shrunk frame."""
+        gain = self._light.gain(image)
+        step, margin = max(int(self.radius / 2), 1), int(_MARGIN_RADII * self.radius) + 2
+        coarse = self._cover(image, gain, (slice(0, None, step), slice(0, None, step)))
+        found = cv2.morphologyEx((coarse > self.level).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        for contour in cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = (step * each for each in cv2.boundingRect(contour))
+            if min(width, height) < self.radius / 2 or width * height < self.radius**2:
+                continue
+            rows = slice(max(top - margin, 0), top + height + margin)
+            columns = slice(max(left - margin, 0), left + width + margin)
+            cover = self._cover(image, gain, (rows, columns))
+            for corner, own_cover, body, inside in self._separate(cover, margin):
+                x, y = (columns.start + inside[0]) / step, (rows.start + inside[1]) / step
+                # A neighbour that reaches into this box is found from its own contour.
+                if cv2.pointPolygonTest(contour, (x, y), True) > -0.75:
+                    yield Patch((columns.start + corner[0], rows.start + corner[1]), own_cover, body)
+
+    def in_frame(self, points: Floats) -> Floats:
+        """Convert x and y from a shrunk frame's pixels to the frame's own."""
+        return (points + 0.5) * self.factor - 0.5
+
+    def cover(self, image: Image) -> Image:
+        """The cover of a whole shrunk frame."""
+        return self._cover(image, self._light.gain(image), (slice(0, None), slice(0, None)))
+
+    def bodies(self, cover: Image) -> Image:
+        """1 where the cover reaches the level, after holes are filled and thin parts are opened away."""
+        mask = (cover > self.level).view(np.uint8)
+        contours, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        for contour, (*_, parent) in zip(contours, nesting[0] if contours else (), strict=True):
+            if parent >= 0 and cv2.contourArea(contour) < self.radius**2:
+                cv2.fillPoly(mask, [contour], 1)
+        return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, self._disc), np.uint8)
+
+    def blending(self, patch: Patch) -> float:
+        """The share of the background just outside an outline that is too like the animal to show it."""
+        outside = cv2.distanceTransform(1 - patch.body, cv2.DIST_L2, 3) - THIN * self.radius
+        rows, columns = np.nonzero((outside > 0) & (outside <= max(self.radius / 2, 1)))
+        around = self.background[rows + patch.corner[1], columns + patch.corner[0]]
+        return float((self.sign * (self.shade - around) < _LEAST_CONTRAST * self.contrast).sum() / max(len(around), 1))
+
+    def _separate(self, cover: Image, margin: int) -> Iterator[tuple[tuple[int, int], Image, Image, Any]]:
+        """Each outline's corner, cover and body, and the x and y of a point that is deep inside it."""
+        bodies = self.bodies(cover)
+        contours = cv2.findContours(bodies, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        for contour in contours:
+            left, top, width, height = cv2.boundingRect(contour)
+            corner = max(left - margin, 0), max(top - margin, 0)
+            window = slice(corner[1], top + height + margin), slice(corner[0], left + width + margin)
+            body, own = np.ascontiguousarray(bodies[window]), np.ascontiguousarray(cover[window])
+            if len(contours) > 1:
+                body = body & cv2.fillPoly(np.zeros_like(body), [contour], 1, offset=(-corner[0], -corner[1]))
+                own = own * ((cv2.dilate(bodies[window] - body, self._disc) == 0) | (body > 0))
+            deepest = cv2.minMaxLoc(cv2.distanceTransform(body, cv2.DIST_L1, 3, dstType=cv2.CV_8U))[3]
+            yield corner, own, body, (corner[0] + deepest[0], corner[1] + deepest[1])
+
+    def _cover(self, image: Image, gain: Floats, window: tuple[slice, slice]) -> Image:
+        rows, columns = window
+        step = rows.step or 1
+        local = np.array([gain[0] + gain[1] * columns.start + gain[2] * rows.start, gain[1] * step, gain[2] * step])
+        seen = relit(np.ascontiguousarray(image[window]), local)
+        background = np.ascontiguousarray(self.background[window])
+        return _cover(seen, background, self.sign, self.shade, _LEAST_CONTRAST * self.contrast)
+
+    @cached_property
+    def _light(self) -> Light:
+        return Light(self.background)
+
+    @cached_property
+    def _disc(self) -> Image:
+        reach = max(THIN * self.radius, 1)
+        y, x = np.ogrid[-int(reach) : int(reach) + 1, -int(reach) : int(reach) + 1]
+        return (np.hypot(x, y) <= reach + 0.25).astype(np.uint8)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cover(image: Image, background: Image, sign: int, shade: float, least_contrast: float) -> Image:
+    """cover = (pixel − background) / (shade − background), which a shadow or a reflection does not reach."""
+    result = np.empty_like(image)
+    towards, goal, least = np.float32(sign), np.float32(shade), np.float32(least_contrast)
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
+            empty = np.float32(background[y, x])
+            share = towards * (np.float32(image[y, x]) - empty) / max(towards * (goal - empty), least)
+            result[y, x] = min(max(np.float32(FULL) * share, np.float32(0)), np.float32(255))
+    return result

@@ -1,0 +1,1 @@
+"""Real and rendered recordings for the silhouette detector, and its figures on them."""
