@@ -24,6 +24,8 @@ class Bodies:
     step: Floats
     """(N, 2) how far each has moved since the frame before; 0 if that is not known."""
     touching: Bools
+    before: Ints
+    """The row of the same body in the frame before, if it was alone in both; otherwise -1."""
     at_end: Ints
     """The number of animals in each outline of the last frame."""
 
@@ -39,7 +41,7 @@ class _Animal:
 def find_bodies(section: Section, kind: Kind, carried: Ints | None = None) -> Bodies:
     shapes = Shapes.of(section.frame, [each.measures for each in section.sightings])
     if not len(shapes):
-        return Bodies(shapes, shapes.centre, np.zeros(0, bool), np.zeros(0, int))
+        return Bodies(shapes, shapes.centre, np.zeros(0, bool), shapes.frame, shapes.frame)
     links = find_links(shapes, [each.cells for each in section.sightings], kind.length)
     animals, flow = count_animals(shapes, links, kind, section.frame_count - 1, carried)
     chain = chains(links, shapes.frame)
@@ -60,7 +62,10 @@ def find_bodies(section: Section, kind: Kind, carried: Ints | None = None) -> Bo
     found = Shapes.concatenate([shapes[whole], parts])
     touching = np.append(animals[whole] > 1, np.ones(len(parts), bool))
     at_end = animals[shapes.frame == section.frame_count - 1]
-    return Bodies(found, np.concatenate([step[whole], part_steps]), touching, at_end)
+    row, before = np.cumsum(whole) - 1, np.full(len(found), -1)
+    walked = walked[whole[walked.before] & whole[walked.after]]
+    before[row[walked.after]] = row[walked.before]
+    return Bodies(found, np.concatenate([step[whole], part_steps]), touching, before, at_end)
 
 
 class _Splitter:

@@ -11,13 +11,13 @@ from pose_pipeline.detectors.silhouette.samples import shrink_factor, shrunk
 
 TOLERANCE_RADII, TOLERANCE_PX = 0.2, 2.0
 """A shift of the picture is harmless if it is below either of these. The first is a share of the body's half width."""
-LEAST_MATCH, CLEARLY_BETTER = 0.25, 1.1
-"""The picture has shifted if it then correlates this well with the reference, and this many times better than before."""
+LEAST_MATCH, CLEARLY_BETTER = 0.1, 1.1
+"""A shifted picture correlates at least this well with the reference, and this many times better than unshifted."""
 LEAST_STAYING = 0.4
 """The scene moves if fewer of its edges than this are still in place in the next sample."""
-_MOST_PIXELS = 310_000
-_LEAST_EDGES = 0.005
-"""A scene with a smaller share of edges than this is too plain to judge."""
+_MOST_PIXELS, _FAINTEST_EDGE = 310_000, 2
+_PARTS_A_SIDE, _LEAST_EDGES = 6, 0.002
+"""A part of the picture has changed if this share of its pixels are edges that have gone."""
 
 
 def unsteady(samples: list[Image], factor: int, outliners: list[Outliner]) -> Bools:
@@ -48,6 +48,7 @@ def _detail(image: Image, factor: int, shrink: int, outliners: list[Outliner]) -
 
 
 def _spectrum(detail: Floats) -> Any:
+    detail = detail.clip(-_FAINTEST_EDGE, _FAINTEST_EDGE)  # Otherwise one dark cable outweighs a whole faint floor.
     below, right = (cv2.getOptimalDFTSize(side) - side for side in detail.shape)
     return cv2.dft(np.pad(detail / (np.linalg.norm(detail) + 1e-6), ((0, below), (0, right))))
 
@@ -61,6 +62,8 @@ def _has_shifted(spectrum: Any, reference: Any, tolerance: float) -> bool:
 
 def _has_changed(detail: Floats, other: Floats, free: Bools) -> bool:
     strength = np.abs(detail)
-    edges = (strength > max(2, 5 * np.median(strength[::3, ::3]))) & free
-    staying = np.abs(detail[edges] - other[edges]) < strength[edges] / 2
-    return bool(edges.mean() > _LEAST_EDGES and staying.mean() < LEAST_STAYING)
+    edges = (strength > max(_FAINTEST_EDGE, 5 * np.median(strength[::3, ::3]))) & free
+    gone = edges & (np.abs(detail - other) > strength / 2)
+    # A cable can hold most of a plain scene's edges, but it crosses only a few parts of the picture.
+    parts = cv2.resize(gone.astype(np.float32), (_PARTS_A_SIDE,) * 2, interpolation=cv2.INTER_AREA) > _LEAST_EDGES
+    return bool(parts.mean() > 0.5 and gone.sum() > (1 - LEAST_STAYING) * edges.sum())

@@ -3,29 +3,27 @@
 import numpy as np
 
 from pose_pipeline.algorithms.numerics.geometry import lengths
+from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.silhouette.bodies import Bodies
-from pose_pipeline.detectors.silhouette.heading import TRAVEL_ODDS, learn_weights, travel_votes
-from pose_pipeline.detectors.silhouette.survey import Kind, is_single
+from pose_pipeline.detectors.silhouette.heading import TRAVEL_ODDS, learn_weights, steady_runs, travel_votes
+from pose_pipeline.detectors.silhouette.survey import Kind
 
 SKELETON = Skeleton(("nose", "centre", "tail_base"), edges=((1, 0), (1, 2)))
 TOUCHING = 0.7
 """The confidence in a body that was divided from another."""
-WHOLE_AREA, WHOLE_LENGTH = 0.6, 0.8
-"""Below these shares of the usual, a body is partly hidden or curled up, and confidence falls with them."""
+WHOLE_AREA, WHOLE_LENGTH = 0.6, 0.75
+"""Below these shares of the usual a body is partly hidden or curled up, and above their inverses it has company."""
 LEAST_SHARE = 0.02
 """The less likely direction keeps this share of the other's score, so that the frames around it can overrule."""
 
 
 def both_directions(bodies: Bodies, kind: Kind) -> Candidates:
     shapes, travel = bodies.shapes, travel_votes(bodies.shapes, bodies.step, kind.length)
-    clear = ~bodies.touching & is_single(shapes.area / kind.area)
-    weights = learn_weights(
-        np.concatenate([kind.seen.profile, shapes.profile[clear]]), np.append(np.zeros(len(kind.seen)), travel[clear])
-    )
-    sureness = np.where(bodies.touching, TOUCHING, 1) * np.minimum(shapes.area / kind.area / WHOLE_AREA, 1)
-    pointed = np.minimum(lengths(shapes.axis) / kind.length / WHOLE_LENGTH, 1)
+    sureness = np.where(bodies.touching, TOUCHING, 1) * _likeness(shapes.area / kind.area, WHOLE_AREA)
+    pointed = _likeness(lengths(shapes.axis) / kind.length, WHOLE_LENGTH)
+    weights = _heading_weights(bodies, kind, travel, sureness * pointed == 1)
     odds = shapes.profile @ weights * (sureness * pointed) ** 2 + TRAVEL_ODDS * travel
     points = [np.stack([shapes.tips[:, head], shapes.centre, shapes.bases[:, 1 - head]], axis=1) for head in (0, 1)]
     return Candidates.of(
@@ -34,3 +32,17 @@ def both_directions(bodies: Bodies, kind: Kind) -> Candidates:
         confidence=np.tile(sureness[:, None] * np.column_stack([pointed, np.ones(len(shapes)), pointed]), (2, 1)),
         score=np.tile(sureness, 2) * np.maximum(np.exp(np.minimum(np.append(odds, -odds), 0)), LEAST_SHARE),
     )
+
+
+def _heading_weights(bodies: Bodies, kind: Kind, travel: Floats, is_clear: Bools) -> Floats:
+    """Learn from the bodies that are in clear view, and from the samples', which serve where there are few."""
+    run, sign = steady_runs(bodies.shapes, np.where(is_clear, bodies.before, -1), kind.length)
+    return learn_weights(
+        np.concatenate([kind.seen.profile, (bodies.shapes.profile * sign[:, None])[is_clear]]),
+        np.append(np.zeros(len(kind.seen)), (travel * sign)[is_clear]),
+        np.append(-1 - np.arange(len(kind.seen)), run[is_clear]),
+    )
+
+
+def _likeness(share: Floats, least: float) -> Floats:
+    return np.minimum(np.minimum(share, 1 / np.maximum(share, 1)) / least, 1)

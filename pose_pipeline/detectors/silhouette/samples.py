@@ -19,7 +19,7 @@ _NOISE_LEVELS = 12
 
 
 def shrunk(image: Image, factor: int) -> Image:
-    """Average whole squares of `factor` pixels a side. The last rows and columns are dropped if they do not fill one."""
+    """Average squares of `factor` pixels a side. Rows and columns that do not fill one are dropped."""
     if factor == 1:
         return image
     height, width = image.shape[0] // factor, image.shape[1] // factor

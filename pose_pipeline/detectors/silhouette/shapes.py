@@ -17,6 +17,7 @@ TAIL_RING, TAIL_REACH = (0.25, 0.9), 1.1
 """A tail is sought between these distances outside the body, and this near its end, in radii."""
 _SOFTNESS = 0.05
 """Pixels whose distances from the centre differ by this many radii count as about equally far."""
+_NO_TAIL = 0.12
 SLICES = 6
 _SLICE_DEVIATIONS = 0.6
 PROFILE_SIZE = 3 * SLICES
@@ -118,7 +119,7 @@ def _tip(cover: Image, outside: Floats, centre: Floats, end: Floats, radius: flo
 def _base(cover: Image, outside: Floats, centre: Floats, end: Floats, radius: float) -> Floats:
     """Where the body's outline is crossed on the way to the tail, or failing a tail, on the way through `end`."""
     top, bottom, left, right = _around(end, TAIL_REACH * radius, cover)
-    total = 0.01 * radius**2
+    total = _NO_TAIL * radius**2
     out = _unit(end - centre)
     tail = total * (end + radius * out / 2)
     for y in range(top, bottom):

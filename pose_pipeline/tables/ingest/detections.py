@@ -46,7 +46,7 @@ _POSES_FOR_SKELETON = 4096
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `skeleton` as a tree; the files' `track_names` and `landmarks`; the `decisions` about them; the tracks
-    that are `apart` from the others' kind; the keypoints of `objects`; and the `count` of subjects, if the detector knows it.
+    that are `apart` from the others' kind; the keypoints of `objects`; and the `count` of subjects, if that is known.
     """
     settings = work.clip.settings.detector
     work.facts.update(track_names=[], landmarks=[])
