@@ -127,7 +127,7 @@ def rendered(study: Path, rig) -> dict:
     return {
         "tracks": poses.shape[1],
         "switches": identity_scores(found, truth, max_distance_px=12).switches,
-        "% of the true distance": 100 * distance / np.nansum(_steps(rig.truth)),
+        "% of the true distance": 100 * distance / np.nansum(_steps(rig.truth[:, :, 1:2])),
         "% of noses within 10 px": 100 * (noses <= 10).mean(),
     }
 

@@ -20,7 +20,6 @@ from pose_pipeline.core.skeleton import Skeleton
 ONE_BEST_RADIUS = 0.12
 N_BEST_RADIUS = 0.25
 """Pose-NMS's radius, as a share of the subject's size."""
-SAME_PLACE = 0.08
 NMS_OVERLAP = 0.3
 MIN_SCORE = 0.08
 """A candidate must have this share of `Scales.sure_score` to start a track."""
@@ -71,15 +70,6 @@ def _duplicates(found: Trajectories, scales: Scales) -> Bools:
     area = (box[:, 1] - box[:, 0]).prod(axis=1)
     covered = np.maximum(shared, 0).prod(axis=1) / np.minimum(area[weaker], area[better])
     weaker, better, covered = weaker[covered > 0], better[covered > 0], covered[covered > 0]
-    own, other, near_px = (
-        found.points[weaker],
-        found.points[better],
-        SAME_PLACE * scales.sizes(found.points)[better, None],
-    )
-    known = np.isfinite(own[..., 0]).sum(axis=1)
-    same = 2 * (lengths(own - other) < near_px).sum(axis=1) > known
-    if own.shape[1] == 3:
-        # The same body the other way round has the same middle, and its points in the opposite order.
-        apart = lengths(own - other[:, ::-1]) / near_px
-        same |= (apart[:, 1] < 1) & (apart < 4).all(axis=1)
+    apart = lengths(found.points[weaker] - found.points[better]) / scales.sizes(found.points)[better, None]
+    same = 2 * (apart < 0.08).sum(axis=1) > np.isfinite(found.points[weaker, :, 0]).sum(axis=1)
     return np.isin(np.arange(len(found)), weaker[same | (scales.n_best & (covered > 0.5))])

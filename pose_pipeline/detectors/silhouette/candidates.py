@@ -14,21 +14,23 @@ SKELETON = Skeleton(("nose", "centre", "tail_base"), edges=((1, 0), (1, 2)))
 TOUCHING = 0.7
 """The confidence in a body that was divided from another."""
 WHOLE_AREA, WHOLE_LENGTH = 0.6, 0.75
-"""Below these shares of the usual a body is partly hidden or curled up, and above their inverses it has company."""
+"""Below these shares of its usual self a body is partly hidden or curled up. Above their inverses it has company."""
+_LEAST_FRAMES = 10
 LEAST_SHARE = 0.02
 """The less likely direction keeps this share of the other's score, so that the frames around it can overrule."""
 
 
 def both_directions(bodies: Bodies, kind: Kind) -> Candidates:
     shapes, travel = bodies.shapes, travel_votes(bodies.shapes, bodies.step, kind.length)
-    sureness = np.where(bodies.touching, TOUCHING, 1) * _likeness(shapes.area / kind.area, WHOLE_AREA)
-    pointed = _likeness(lengths(shapes.axis) / kind.length, WHOLE_LENGTH)
+    sureness = np.where(bodies.touching, TOUCHING, 1) * _likeness(shapes.area, kind.area, bodies, WHOLE_AREA)
+    pointed = _likeness(lengths(shapes.axis), kind.length, bodies, WHOLE_LENGTH)
     weights = _heading_weights(bodies, kind, travel, sureness * pointed == 1)
     odds = shapes.profile @ weights * (sureness * pointed) ** 2 + TRAVEL_ODDS * travel
     points = [np.stack([shapes.tips[:, head], shapes.centre, shapes.bases[:, 1 - head]], axis=1) for head in (0, 1)]
     return Candidates.of(
         kind.outliner.in_frame(np.concatenate(points)),
         frame=np.tile(shapes.frame, 2),
+        identity=np.tile(bodies.identity, 2),
         confidence=np.tile(sureness[:, None] * np.column_stack([pointed, np.ones(len(shapes)), pointed]), (2, 1)),
         score=np.tile(sureness, 2) * np.maximum(np.exp(np.minimum(np.append(odds, -odds), 0)), LEAST_SHARE),
     )
@@ -36,7 +38,7 @@ def both_directions(bodies: Bodies, kind: Kind) -> Candidates:
 
 def _heading_weights(bodies: Bodies, kind: Kind, travel: Floats, is_clear: Bools) -> Floats:
     """Learn from the bodies that are in clear view, and from the samples', which serve where there are few."""
-    run, sign = steady_runs(bodies.shapes, np.where(is_clear, bodies.before, -1), kind.length)
+    run, sign = steady_runs(bodies.shapes, bodies.identity, is_clear, kind.length)
     return learn_weights(
         np.concatenate([kind.seen.profile, (bodies.shapes.profile * sign[:, None])[is_clear]]),
         np.append(np.zeros(len(kind.seen)), (travel * sign)[is_clear]),
@@ -44,5 +46,10 @@ def _heading_weights(bodies: Bodies, kind: Kind, travel: Floats, is_clear: Bools
     )
 
 
-def _likeness(share: Floats, least: float) -> Floats:
+def _likeness(sizes: Floats, of_kind: float, bodies: Bodies, least: float) -> Floats:
+    """1 for sizes near each animal's own usual one, or near its kind's if it was seldom seen alone."""
+    share = sizes / of_kind
+    for identity in np.unique(bodies.identity):
+        own = bodies.identity == identity
+        share[own] /= np.median(np.append(share[own & ~bodies.touching], np.ones(_LEAST_FRAMES)))
     return np.minimum(np.minimum(share, 1 / np.maximum(share, 1)) / least, 1)

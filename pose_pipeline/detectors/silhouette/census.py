@@ -19,8 +19,12 @@ ARRIVAL_COST = 1.0
 """The cost of appearing or vanishing. An animal that travels its own length gains as much."""
 FIDGET, FARTHEST = 0.25, 5.0
 """A chain's travel counts between these lengths. Things that lie still seem to move by less than the first."""
+SMALLEST_AREA, FAINTEST = 0.3, 0.8
+"""As shares of the usual: the least area of an animal, and its least cover."""
 LARGEST = 2.5
 """An outline with this many times the area of the animals in it is mostly something else, such as a hand."""
+_RIDING = 0.1
+"""The cost for each length that a further animal travels in an outline."""
 _GLANCE = 0.01
 """What the looks of one frame are worth."""
 
@@ -57,12 +61,12 @@ def _gains(area: Floats, strength: Floats, travel: Floats, size: Ints) -> tuple[
     number = np.arange(len(owner)) - np.repeat(np.cumsum(most) - most, most) + 1
     area, strength, travel = area[owner], strength[owner], travel[owner]
     # From 1 where the area and shade leave room for this animal, to -1 where they do not.
-    fit = np.clip(np.minimum((area - 0.8 * number + 0.35) / 0.25, (strength - 0.85) / 0.08), -1, 1)
+    fit = np.clip(np.minimum((area - SMALLEST_AREA - (number - 1)) / 0.25, (strength - FAINTEST) / 0.08), -1, 1)
     moved = np.clip(travel - FIDGET, 0, FARTHEST)
     # A large outline may be one large animal, so further ones are there only if they come or go by themselves.
-    reward = np.where((number == 1) & (area < LARGEST), moved + _GLANCE, -_GLANCE / 10)
+    reward = np.where((number == 1) & (area < LARGEST), moved + _GLANCE, -_RIDING * (moved + _GLANCE))
     penalty = moved + np.minimum(_GLANCE * size[owner], ARRIVAL_COST / 2)
-    return owner, fit * np.where(fit > 0, reward, penalty)
+    return owner, np.minimum(reward, 0) + fit * np.where(fit > 0, np.maximum(reward, 0), penalty)
 
 
 def _cheapest_flow(owner: Ints, gain: Floats, joins: Links, present: Floats, stays: Bools) -> tuple[Ints, Ints]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import cv2
 import numpy as np
 
-from pose_pipeline.core.arrays import Bools, Floats, Image, Ints
+from pose_pipeline.core.arrays import Bools, Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.threads import batched, map_ahead
@@ -15,6 +16,7 @@ from pose_pipeline.detectors.silhouette.background import learn_background, rank
 from pose_pipeline.detectors.silhouette.bodies import find_bodies
 from pose_pipeline.detectors.silhouette.camera import unsteady
 from pose_pipeline.detectors.silhouette.candidates import SKELETON, both_directions
+from pose_pipeline.detectors.silhouette.following import Follower
 from pose_pipeline.detectors.silhouette.samples import Samples
 from pose_pipeline.detectors.silhouette.sightings import Section, Sighting, sight
 from pose_pipeline.detectors.silhouette.survey import find_kinds
@@ -52,29 +54,29 @@ class SilhouetteDetector:
             raise self._refusal("only parts of something show, because it hardly moves or has the background's shade")
         self._kinds = [kind for kind in kinds if kind.blending <= MOST_BLENDING]
         self.count = 0
-        """The most animals that `detect_frames` has found at once."""
+        """How many animals `detect_frames` has found. Their identities count from 0."""
 
     def detect(self, image: Image) -> Candidates:
         """The poses in one RGB frame. Without the frames around it, animals that touch are not kept apart."""
         sections = [Section() for _ in self._kinds]
         _add(sections, self._sight(partial(cv2.cvtColor, image, cv2.COLOR_RGB2GRAY)))  # type: ignore[arg-type]
-        return self._decide(sections, [None] * len(sections))[0]
+        return _decide(sections, self._followers())
 
     def detect_frames(self, frames: Iterable[Grey]) -> Iterator[Candidates]:
         """Yield the poses of successive frames, which are numbered from 0, a long run of frames at a time."""
         for found in self._by_section(frames):
-            self.count = max(self.count, int(np.bincount(found.frame, minlength=1).max()) // 2)
+            self.count = max(self.count, int(found.identity.max(initial=-1)) + 1)
             yield found
         if not self.count:
             raise self._refusal("nothing in it moves as an animal does")
 
     def _by_section(self, frames: Iterable[Grey]) -> Iterator[Candidates]:
-        """Each section starts with the last frame of the one before, whose numbers of animals it takes over."""
+        """Each section starts with the last frame of the one before, whose animals it takes over."""
         sections, start = [Section() for _ in self._kinds], 0
-        carried: list[Ints | None] = [None] * len(sections)
+        followers = self._followers()
 
         def decided() -> Candidates:
-            found, carried[:] = self._decide(sections, carried)
+            found = _decide(sections, followers)
             return replace(found, frame=found.frame + start)[found.frame >= (start > 0)]
 
         batches = batched(frames, _FRAMES_PER_BATCH)
@@ -97,12 +99,17 @@ class SilhouetteDetector:
             for kind, own in zip(self._kinds, found, strict=True)
         ]
 
-    def _decide(self, sections: list[Section], carried: list[Ints | None]) -> tuple[Candidates, list[Ints | None]]:
-        bodies = list(map(find_bodies, sections, self._kinds, carried))
-        return Candidates.concatenate([*map(both_directions, bodies, self._kinds)]), [each.at_end for each in bodies]
+    def _followers(self) -> list[Follower]:
+        numbers = count()
+        return [Follower(kind, numbers) for kind in self._kinds]
 
     def _refusal(self, cause: str) -> UserError:
         return UserError(f"{self._source}: `silhouette` cannot be used, since {cause}. {INSTEAD}")
+
+
+def _decide(sections: list[Section], followers: list[Follower]) -> Candidates:
+    pairs = zip(sections, followers, strict=True)
+    return Candidates.concatenate([both_directions(find_bodies(section, each), each.kind) for section, each in pairs])
 
 
 def _add(sections: list[Section], sightings: list[list[Sighting]]) -> None:

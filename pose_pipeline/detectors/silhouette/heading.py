@@ -8,7 +8,7 @@ then tells the ends apart in every frame. It must turn with the body, which a sh
 import numpy as np
 
 from pose_pipeline.algorithms.numerics.geometry import lengths
-from pose_pipeline.core.arrays import Floats, Ints
+from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.detectors.silhouette.shapes import Shapes
 
 WALKING = 0.02
@@ -30,19 +30,19 @@ def travel_votes(shapes: Shapes, step: Floats, length: float) -> Floats:
     return np.tanh((step * _directions(shapes)).sum(axis=1) / (WALKING * length))
 
 
-def steady_runs(shapes: Shapes, before: Ints, length: float) -> tuple[Ints, Ints]:
-    """Return each body's run of frames, and 1 or -1 as its first end is or is not that of the run's first body.
+def steady_runs(shapes: Shapes, identity: Ints, is_clear: Bools, length: float) -> tuple[Ints, Ints]:
+    """Number the runs of frames in which an animal's ends can be followed.
 
-    `before` is the row of the same body in the frame before, or -1.
+    Returns each body's run, and 1 or -1, which is the same for the bodies of a run that have the same end first.
     """
-    directions = _directions(shapes)
-    cosine = (directions * directions[before]).sum(axis=1)
-    follows = (before >= 0) & (np.abs(cosine) > STEADY_COSINE)
-    follows &= lengths(shapes.centre - shapes.centre[before]) < STEADY_STEP * length
-    first, sign = np.where(follows, before, np.arange(len(before))), np.where(follows & (cosine < 0), -1, 1)
-    while (first != first[first]).any():
-        first, sign = first[first], sign * sign[first]
-    return first, sign
+    order = np.lexsort((shapes.frame, identity))
+    before, directions = np.roll(order, 1), _directions(shapes)
+    cosine = (directions[order] * directions[before]).sum(axis=1)
+    follows = (identity[order] == identity[before]) & (shapes.frame[order] == shapes.frame[before] + 1)
+    follows &= is_clear[before] & (np.abs(cosine) > STEADY_COSINE)
+    follows &= lengths(shapes.centre[order] - shapes.centre[before]) < STEADY_STEP * length
+    place = np.argsort(order)
+    return np.cumsum(~follows)[place], np.cumprod(np.where(cosine < 0, -1, 1))[place]
 
 
 def learn_weights(profile: Floats, travel: Floats, run: Ints) -> Floats:

@@ -73,10 +73,11 @@ def _leaps(shapes: Shapes, ended: Ints, begun: Ints, length: float) -> tuple[Int
 
 def _neighbours(shapes: Shapes, ended: Ints, begun: Ints, length: float) -> tuple[Ints, Ints]:
     """Link each to the nearest outline of the adjacent frame, if that is within a body's length."""
+    points = np.concatenate([shapes.tips, shapes.centre[:, None]], axis=1)
 
     def nearest(rows: Ints, step: int) -> tuple[Ints, Ints]:
         own, other = pairs_by_frame(shapes.frame[rows] + step, shapes.frame)
-        distance = lengths(shapes.centre[rows[own]] - shapes.centre[other])
+        distance = lengths(points[rows[own], None] - points[other, :, None]).min(axis=(1, 2), initial=np.inf)
         best = least_of_each(own, distance)
         best = best[distance[best] < length]
         return rows[own[best]], other[best]

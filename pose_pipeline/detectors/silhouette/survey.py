@@ -1,6 +1,7 @@
 """Learning from a clip's samples what its animals look like: their shade, their outline's level and their size."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from pose_pipeline.algorithms.numerics.geometry import lengths, pairs_by_frame
 from pose_pipeline.core.arrays import Bools, Floats, Image
 from pose_pipeline.detectors.silhouette.background import DARK, LIGHT, difference, usual_contrast
+from pose_pipeline.detectors.silhouette.contact import ellipses_of
 from pose_pipeline.detectors.silhouette.outlines import FULL, Outliner
 from pose_pipeline.detectors.silhouette.samples import shrunk
 from pose_pipeline.detectors.silhouette.shapes import Shapes, measure
@@ -35,6 +37,11 @@ class Kind:
     """The share of the background around an outline that usually has the animal's own shade."""
     seen: Shapes
     """Single animals in the samples. Their `frame` is the sample's index."""
+
+    @cached_property
+    def usual_size(self) -> Floats:
+        """The logs of the half axes of an animal's ellipse."""
+        return np.median(ellipses_of(self.seen.centre, self.seen.spread)[:, 3:], axis=0)
 
 
 def find_kinds(samples: list[Image], factor: int, background: Image) -> list[Kind]:

@@ -31,7 +31,9 @@ Zones = Annotated[dict[str, Shape], AfterValidator(_named_apart)]
 
 class AnalysisSettings(Section):
     centre: tuple[str, ...] | None = Field(
-        None, min_length=1, description="The keypoints whose mean is the body's centre. Absent: all of them."
+        None,
+        min_length=1,
+        description="The keypoints whose mean is the body's centre. Absent: all, or a silhouette's `centre`.",
     )
     heading: tuple[str, str] | None = Field(
         None, description="`[back, front]` keypoints. Absent: found by usual names, such as `tail_base` and `nose`."

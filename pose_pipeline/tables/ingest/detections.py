@@ -35,7 +35,7 @@ TABLE = Table(
         Column("confidence", "FLOAT", "The detector's belief in this point, from 0 to 1."),
         Column("source", "VARCHAR", "`detector`, or the kind of proposal that it is."),
         Column("network", "SMALLINT", "Which member of an ensemble of pose files it came from, in order of name."),
-        Column("imported_track", "VARCHAR", "The identity that the pose file gave it, if any."),
+        Column("imported_track", "VARCHAR", "The identity that the pose file or the detector gave it, if any."),
         Column("pinned", "BOOLEAN", "Whether a person placed it."),
     ),
 )
@@ -46,7 +46,7 @@ _POSES_FOR_SKELETON = 4096
 
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `skeleton` as a tree; the files' `track_names` and `landmarks`; the `decisions` about them; the tracks
-    that are `apart` from the others' kind; the keypoints of `objects`; and the `count` of subjects, if that is known.
+    that are `apart` from the others' kind; and the keypoints of `objects`.
     """
     settings = work.clip.settings.detector
     work.facts.update(track_names=[], landmarks=[])
@@ -95,13 +95,15 @@ def _detected(work: Work) -> Iterator[Columns]:
 
 
 def _outlined(work: Work) -> Iterator[Columns]:
+    """Facts: the detector `followed` its subjects itself, and one keypoint is the `centre` of the whole body."""
+    work.facts.update(followed=True, centre=["centre"])
     detector = learn_clip(work.clip, work.threads, work.shared.pop("sampler", None))
     skeleton = work.clip.settings.skeleton.apply(detector.skeleton)
     for found in filter(len, find_silhouettes(work, detector)):
+        work.facts["track_names"] = [f"track_{number}" for number in range(detector.count)]
         work.facts.setdefault("skeleton", complete_skeleton(skeleton, found.points[:_POSES_FOR_SKELETON]).to_json())
         for start in np.unique(found.frame // _FRAMES_PER_ROWS) * _FRAMES_PER_ROWS:
-            yield _rows(found.between(start, start + _FRAMES_PER_ROWS), detector.skeleton)
-    work.facts["count"] = detector.count
+            yield _rows(found.between(start, start + _FRAMES_PER_ROWS), detector.skeleton, work.facts["track_names"])
 
 
 def _rows(candidates: Candidates, skeleton: Skeleton, track_names: Sequence[str] = ()) -> Columns:
@@ -131,4 +133,4 @@ def _files(clip: Clip) -> dict[str, list[Path]]:
     return {"recording": clip.recording, "pose files": clip.pose_files, **crops}
 
 
-STAGE = Stage(TABLE, 4, compute, inputs=("flow_fields",), settings=_settings, files=_files)
+STAGE = Stage(TABLE, 5, compute, inputs=("flow_fields",), settings=_settings, files=_files)

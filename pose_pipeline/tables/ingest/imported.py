@@ -11,6 +11,11 @@ from pose_pipeline.tables.ingest.layout import Layout
 from pose_pipeline.tables.ingest.pose_files import read_ensemble
 from pose_pipeline.tables.ingest.stored_flow import StoredFlow
 
+_CHOICES = (
+    "If none is on its way, set `detector: {model: silhouette}` for animals under a fixed camera, "
+    "or `detector: {model: person}` for people"
+)
+
 
 @dataclass(frozen=True)
 class Imported:
@@ -43,4 +48,4 @@ def _why_none(clip: Clip) -> str:
     pattern = f" that matches {clip.settings.detector.files!r}" if clip.settings.detector.files else ""
     unread = ", ".join(file.name for file in clip.companions.others[:4] if not pattern)
     beside = f" (not in a known format: {unread})" if unread else ""
-    return f"there is no pose file{pattern} beside it{beside}, and pose.yaml names no detector.model"
+    return f"there is no pose file{pattern} beside it{beside}, and pose.yaml names no detector.model. {_CHOICES}"

@@ -23,7 +23,10 @@ TABLE = Table(
 
 
 def compute(work: Work) -> Iterator[Columns]:
+    """Facts: the `centre` of `detections`, if it has one."""
     facts = work.open("detections").facts
+    if "centre" in facts:
+        work.facts["centre"] = facts["centre"]
     skeleton = Skeleton.from_json(facts["skeleton"])
     position = np.arange(len(skeleton))
     yield {

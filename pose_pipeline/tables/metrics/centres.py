@@ -51,7 +51,8 @@ def compute(work: Work) -> Iterator[Columns]:
     body = [index for index in range(len(keypoints)) if index not in fixed]
     if not poses.row_count:  # A file in which nobody was seen may name no keypoints.
         return
-    core = _indices("centre", analysis.centre, keypoints) if analysis.centre else body
+    central = analysis.centre or work.open("skeletons").facts.get("centre")
+    core = _indices("centre", central, keypoints) if central else body
     ends = body_ends(keypoints)
     back, front = _indices("heading", analysis.heading, keypoints) if analysis.heading else ends
     at_seam: dict[str, Floats] = {}

@@ -42,6 +42,7 @@ TABLE = Table(
 def compute(work: Work) -> Iterator[Columns]:
     """Facts: the `track_names`, the frames where corrections are `cuts` in them, and the clip's `scales`."""
     from pose_pipeline.algorithms.clip.scales import measure_scales
+    from pose_pipeline.algorithms.identity.followed import followed_subjects
     from pose_pipeline.algorithms.identity.naming import name_subjects
     from pose_pipeline.algorithms.identity.subjects import find_subjects
     from pose_pipeline.formats.corrections import read_corrections
@@ -55,10 +56,15 @@ def compute(work: Work) -> Iterator[Columns]:
     scales = measure_scales(alike, options.min_confidence)
     if not work.clip.settings.detector.from_pixels:  # A pose file's landmarks are out already, or were kept on purpose.
         scales = replace(scales, fixed=())
-    count = options.count or work.open("detections").facts.get("count")
-    subjects = find_subjects(alike, scales, replace(options, count=count), _FileShelf())
+    shelf = _FileShelf()
+    if work.open("detections").facts.get("followed"):
+        for rows in followed_subjects(inputs, scales, options):
+            shelf.append(rows)
+        windows, file_names = shelf.__iter__, []
+    else:
+        windows = find_subjects(alike, scales, options, shelf).trajectories
     reach = inputs.frames_in(options.max_gap_s)
-    naming = name_subjects(subjects.trajectories(), file_names, corrections, options.count, reach)
+    naming = name_subjects(windows(), file_names, corrections, options.count, reach)
     if scales.faint_subject and not naming.names:
         raise UserError(
             f"nothing is tracked, because the points' confidence is below {scales.least_confidence:.2g}, although they "
@@ -69,7 +75,7 @@ def compute(work: Work) -> Iterator[Columns]:
     work.facts.update(track_names=names, cuts=naming.since.tolist(), scales=asdict(scales))
     tracks = (
         replace(rows, track=naming.of(rows.track, rows.frame), rival=naming.of(rows.rival, rows.frame))
-        for rows in subjects.trajectories()
+        for rows in windows()
     )
     for rows in _with_lone_tracks(tracks, inputs, scales, alone, len(naming.names)) if alone else tracks:
         cells = KeypointRows(rows := rows.sorted())
