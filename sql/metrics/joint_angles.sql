@@ -26,7 +26,7 @@ turns AS (
 )
 SELECT clip, frame, time_s, track, joint, one_end, other_end, abs(signed_angle_deg) AS angle_deg, signed_angle_deg
 FROM (
-    SELECT *, direction_of(x1 * x2 + y1 * y2, x1 * y2 - y1 * x2) AS signed_angle_deg
+    SELECT *, angle_between(x1, y1, x2, y2) AS signed_angle_deg
     FROM (
         SELECT *, (xs[a] - xs[j]) * aspect AS x1, ys[a] - ys[j] AS y1, (xs[b] - xs[j]) * aspect AS x2, ys[b] - ys[j] AS y2
         FROM turns
