@@ -75,7 +75,9 @@ def _read(file: Path, name: str) -> Walk:
     up = _unit(np.cross(ahead, across))
     # A hip's centre lies behind, below and inside the pelvis's front corner, by shares of the pelvis's width.
     behind_and_below = -0.19 * np.cross(across, up) - 0.3 * np.linalg.norm(across, axis=1, keepdims=True) * up
-    joints |= {f"{side}_hip": front + behind_and_below + 0.36 * way * across for side, way in zip(SIDES, (1, -1), strict=True)}
+    joints |= {
+        f"{side}_hip": front + behind_and_below + 0.36 * way * across for side, way in zip(SIDES, (1, -1), strict=True)
+    }
     x, y = _unit(np.nanmean(across, axis=0)[:2])
     walkers_axes = np.array([[y, x, 0], [-x, y, 0], [0, 0, 1]])
     laboratory = {

@@ -19,8 +19,19 @@ def walker(x, y=50.0, body=BODY):
     return np.stack(np.broadcast_arrays(np.asarray(x, float), y), axis=-1)[:, None] + body
 
 
-def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, origin=None, **settings):
-    """`clips` maps paths to {track: (frames, keypoints, 2) points}, at 10 frames a second unless `time_s` says.
+def given_study(
+    folder,
+    clips,
+    metadata=None,
+    time_s=None,
+    keypoints=KEYPOINTS,
+    origin=None,
+    fps=10,
+    sides="subject",
+    pixel_aspect=1.0,
+    **settings,
+):
+    """`clips` maps paths to {track: (frames, keypoints, 2) points}, at `fps` frames a second unless `time_s` says.
 
     The keypoints form a chain. The metrics' stages run as they would after tracking.
     """
@@ -34,8 +45,7 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
     for key, clip in study.clips.items():
         tracks = clips[clip.path]
         count = len(next(iter(tracks.values())))
-        times = np.arange(count) / 10 if time_s is None else np.asarray(time_s, float)
-        fps = (count - 1) / times[-1]
+        times = np.arange(count) / fps if time_s is None else np.asarray(time_s, float)
         analysed = times >= (clip.metadata.start_s or 0)
         tables = {
             "frames": [
@@ -48,14 +58,15 @@ def given_study(folder, clips, metadata=None, time_s=None, keypoints=KEYPOINTS, 
                 }
             ],
             "skeletons": [
-                {"keypoint": [name], "position": [i], "parent": [parent], "mirror": [None], "sides": ["subject"]}
+                {"keypoint": [name], "position": [i], "parent": [parent], "mirror": [None], "sides": [sides]}
                 | {"object": [None]}
                 for i, (name, parent) in enumerate(zip(keypoints, (None, *keypoints), strict=False))
             ],
             "poses": [_rows(track, points, times, analysed, keypoints, origin) for track, points in tracks.items()],
         }
         facts = {
-            "fps": fps,
+            "fps": (count - 1) / times[-1],
+            "pixel_aspect": pixel_aspect,
             "frame_count": count,
             "width": 200,
             "height": 100,

@@ -2,9 +2,10 @@
 --   side           The person's own `left` or `right`.
 --   movement       `hip_flexion`, `knee_flexion`, `ankle_dorsiflexion`, `shoulder_flexion` or `elbow_flexion`.
 --   angle_deg      0 when standing upright with the arms hanging. Extension and plantarflexion are negative. NULL where it is `withheld`.
---   withheld       Why there is no `angle_deg`: `not seen from the side`, `facing unclear`, `foreshortened` or `beyond the joint's range`.
---   projected_deg  The same angle as it appears in the image, even where it is withheld. It needs the person's `facing`.
---   view, off_side_deg  As in `human_views`.
+--   withheld       Why there is no `angle_deg`: `view unknown`, `not seen from the side`, `facing unclear`, `foreshortened` or `beyond the joint's range`.
+--   projected_deg  The same angle as it appears in the image, even where it is withheld. NULL where `human_views` has no `facing`.
+--   view           `side`, `oblique`, `front or back` or `unknown`: how the camera sees the person.
+--   off_side_deg   How far that is from a true side view, as `human_views` estimates it.
 --   confidence     The lowest confidence among the points that make the angle.
 WITH movements(movement, upper_share, lower_share, neutral_deg, direction, least_deg, most_deg) AS (
     -- The two segments' usual lengths in trunks; their bend at neutral; whether flexion carries the lower one forwards
@@ -32,6 +33,7 @@ measured AS (
         length_of(upper.x, upper.y) / upper_share AS upper_size,
         length_of(lower.x, lower.y) / lower_share AS lower_size,
         CASE
+            WHEN view = 'unknown' THEN 'view unknown'
             WHEN view != 'side' THEN 'not seen from the side'
             WHEN facing IS NULL THEN 'facing unclear'
             WHEN least(upper_size, lower_size) < 0.6 * greatest(upper_size, lower_size, trunk_px) THEN 'foreshortened'

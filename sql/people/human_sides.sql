@@ -1,4 +1,4 @@
--- A row per frame for each side of a person, with its segments as vectors in square pixels that point away from the head.
+-- A row per frame for each side of a person, with its segments as vectors in square pixels.
 --   side                       The person's own `left` or `right`.
 --   trunk                      From between the shoulders to between the hips. Each segment has an `x`, a `y` and a `confidence`.
 --   upper_arm, forearm         From the shoulder to the elbow, and on to the wrist.

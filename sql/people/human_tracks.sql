@@ -1,10 +1,12 @@
--- A row per track: whether it is taken for a person, and so has `clinical_angles`.
+-- A row per track that is not an object: whether it is taken for a person, and so has `clinical_angles`.
 --   has_limbs  Whether its skeleton names a left or right knee or elbow.
 --   refusal    Why it has no clinical angles; NULL if it has them.
 WITH kinds AS (
     SELECT
         clip,
         bool_or(sides = 'image') AS has_image_sides,
+        list(object) AS objects,
+        -- A person may have a tailbone and a forearm.
         min(keypoint) FILTER (
             object IS NULL
             AND regexp_matches(lower(keypoint), 'tail($|[^b]|b[^o])|paw|snout|muzzle|whisker|hind|fore.?(leg|limb)|hoof|withers|wing|beak')
@@ -31,3 +33,4 @@ FROM (SELECT clip, track FROM track_metrics)
 JOIN kinds USING (clip)
 LEFT JOIN (SELECT DISTINCT clip FROM human_keypoints WHERE landmark IN ('knee', 'elbow')) AS limbed USING (clip)
 LEFT JOIN stated USING (clip, track)
+WHERE NOT list_contains(objects, track)

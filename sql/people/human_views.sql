@@ -1,9 +1,9 @@
 -- The rows of `human_sides`, with how the camera sees the person.
+--   side, trunk, upper_arm, forearm, thigh, shank, foot, gaze, neck, shoulders_px, hips_px  As in `human_sides`.
 --   trunk_px      The trunk's length. Where no trunk is seen, the legs' length gives the usual one.
 --   off_side_deg  How far the line of sight is from a true side view, judged by how wide the shoulders and hips look.
 --   view          `side` up to 20° off, `front or back` from 55°, `oblique` between, and `unknown` without both sides.
 --   facing        1 for a person who would face the image's right if the image were turned to stand them upright, and -1 for left. NULL if it is unclear.
--- The widths are those of an adult from the front, as shares of the trunk, and were read from J-HMDB's training clips.
 WITH sized AS (
     SELECT
         *,
@@ -16,6 +16,7 @@ WITH sized AS (
 cues AS (
     SELECT
         *,
+        -- These are the usual widths from the front, in trunks. They and the legs' 1.56 are from J-HMDB's training clips.
         coalesce((shoulders_px + hips_px) / 0.95, shoulders_px / 0.6, hips_px / 0.35) / nullif(trunk_px, 0) AS width_share,
         -- Toes and the nose point forwards, and a knee that is clearly bent points forwards too. Each cue is at most 1.
         -- An elbow is no cue, since a turn of the shoulder reverses it.
@@ -26,6 +27,7 @@ cues AS (
     FROM sized
 ),
 steadied AS (
+    -- A person turns slowly, so nearby frames steady a detector's noise. A frame that contradicts them has no facing.
     SELECT
         *,
         avg(width_share) OVER nearby AS steady_width,
@@ -46,5 +48,8 @@ SELECT
         WHEN off_side_deg >= 55 THEN 'front or back'
         ELSE 'unknown'
     END AS view,
-    CASE WHEN abs(steady_forwards) >= 0.15 AND own_forwards * steady_forwards > 0 THEN sign(steady_forwards) END AS facing
+    CASE
+        WHEN view != 'front or back' AND abs(steady_forwards) >= 0.15 AND own_forwards * steady_forwards > 0
+        THEN sign(steady_forwards)
+    END AS facing
 FROM steadied
