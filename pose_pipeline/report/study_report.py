@@ -18,8 +18,9 @@ from pose_pipeline.query.connection import open_study
 from pose_pipeline.report import groups
 from pose_pipeline.report.clip_pictures import clip_pictures
 from pose_pipeline.report.html import write_page
+from pose_pipeline.report.joint_curves import joint_curves
 from pose_pipeline.report.overlay import update_overlay
-from pose_pipeline.report.palette import MARKED, colour
+from pose_pipeline.report.palette import MARKED, SIDES, colour
 from pose_pipeline.report.scene import Scene
 from pose_pipeline.study.fates import notes
 from pose_pipeline.study.study import Study
@@ -36,6 +37,7 @@ _BY_CLIP = {
     "zones": "FROM zone_metrics ORDER BY zone = 'elsewhere', zone, track",
     "failed_checks": "FROM checks WHERE NOT passed",
     "moments": "FROM doubtful_moments ORDER BY risk DESC, start_frame",
+    "limbed": "FROM human_tracks WHERE has_limbs ORDER BY track",
     "groups": "FROM track_groups WHERE level IS NOT NULL",
 }
 
@@ -75,7 +77,9 @@ def write_report(
             made = map_ahead(lambda clip: clip["scene"] and clip_pictures(clip["scene"]), clips, _THREADS)
             for done, (clip, pictures) in enumerate(zip(clips, made, strict=True)):
                 progress("Drawing clips", done, len(clips))
-                yield clip | {"pictures": pictures}
+                has_people = clip["scene"] and any(track["refusal"] is None for track in clip["limbed"])
+                angles = joint_curves(connection, clip["scene"]) if has_people else None
+                yield clip | {"pictures": pictures, "angles": angles}
 
         write_page(
             folder / "index.html",
@@ -89,6 +93,7 @@ def write_report(
             videos=videos,
             colour=colour,
             marked=MARKED,
+            sides=SIDES,
             reasons=REASONS,
         )
     behind = [plan for plan in opened.doubtful if plan.key in keys and (plan.state == "failed" or plan.key in outdated)]
