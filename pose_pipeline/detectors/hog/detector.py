@@ -12,6 +12,7 @@ from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowSource
 from pose_pipeline.core.limits import check_limit
 from pose_pipeline.core.threads import map_ahead
+from pose_pipeline.detectors.hog.confidence import chance_right
 from pose_pipeline.detectors.hog.model import HogModel
 from pose_pipeline.detectors.model_file import ModelFile
 from pose_pipeline.detectors.options import DetectorOptions
@@ -33,6 +34,9 @@ SUBJECT_MARGIN = 0.3
 FAINT_SUBJECT_MARGIN = 1.0
 LEVEL_MARGIN = 0.5
 """A level gives no candidates if its best pose is this far below the image's best."""
+
+NEGLIGIBLE_BELIEF = 0.02
+"""The keypoints of a subject that is less likely than this are not judged one by one, which saves time."""
 
 SAME_PLACE_CELLS = 2.5
 SHARED_PARTS = 0.4  # Two poses are of one subject if this share of their parts lie within `SAME_PLACE_CELLS`.
@@ -58,6 +62,9 @@ class Survey:
     subjects: Poses
     """The best pose of each subject, best first. The image's best pose is always there."""
 
+    def level(self, cell_px: float) -> ScoreMaps:
+        return next(maps for maps in self.levels if maps.cell_px == cell_px)
+
 
 class PartDetector:
     """A candidate's score is its subject's probability, lowered as it scores below that subject's best pose."""
@@ -71,8 +78,8 @@ class PartDetector:
 
     def subjects(self, image: Image) -> Candidates:
         """One pose for each subject, down to the faintest; the caller keeps those that it believes."""
-        found = self.survey(image, still=True, margin=FAINT_SUBJECT_MARGIN).subjects
-        return self._scored(found) if len(found) else Candidates.empty(len(self.skeleton))
+        survey = self.survey(image, still=True, margin=FAINT_SUBJECT_MARGIN)
+        return self.scored(survey.subjects, survey) if len(survey.subjects) else Candidates.empty(len(self.skeleton))
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         threads = self.options.threads
@@ -129,18 +136,25 @@ class PartDetector:
             if share == 1:
                 groups.append(others[[other]])
                 continue
-            maps = now.levels[level_cell_px.index(others.cell_px[other])]
+            maps = now.level(others.cell_px[other])
             alone = around_subject(model.tree, maps, others.points[other], margin_cells=8, root_cells=2)
             groups.append(search([alone], share, others.score[other]))
-        return self._scored(Poses.best_first(groups))[:count]
+        return self.scored(Poses.best_first(groups), now)[:count]
 
-    def _scored(self, poses: Poses) -> Candidates:
+    def scored(self, poses: Poses, survey: Survey) -> Candidates:
+        """The `poses` of that `survey`, which are sorted best first, with their scores and confidences."""
         points = poses.points[:, list(self.model.keypoint_parts)]
         leader = subject_leaders(poses.points, SAME_PLACE_CELLS * poses.cell_px, SHARED_PARTS)
         belief = self._subject_weight(poses.score[leader])
         weight = belief * np.exp((poses.score - poses.score[leader]) / LIMB_SPREAD)
+        # A keypoint cannot be likelier than its subject, which keeps the false poses of an empty scene faint.
+        confidence = np.repeat(belief[:, None], len(self.skeleton), axis=1)
+        for best in np.unique(leader[belief > NEGLIGIBLE_BELIEF]):
+            own = leader == best
+            chance = chance_right(self.model, survey.level(poses.cell_px[best]), poses[own])
+            confidence[own] = np.minimum(chance, belief[best])
         once = np.sort(np.unique(points.reshape(len(points), -1), axis=0, return_index=True)[1])
-        return Candidates.of(points[once], confidence=belief[once, None], score=weight[once])
+        return Candidates.of(points[once], confidence=confidence[once], score=weight[once])
 
     def _subject_weight(self, score: Floats) -> Floats:
         return np.exp(-np.logaddexp(0, (self.model.threshold - score) / SUBJECT_SPREAD))
