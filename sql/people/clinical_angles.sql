@@ -44,12 +44,7 @@ measured AS (
     WHERE bend_of(upper, lower) IS NOT NULL
 )
 SELECT
-    clip,
-    frame,
-    time_s,
-    track,
-    side,
-    movement,
+    clip, frame, time_s, track, side, movement,
     CASE WHEN withheld IS NULL THEN projected_deg END AS angle_deg,
     withheld,
     projected_deg,
