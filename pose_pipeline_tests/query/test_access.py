@@ -16,6 +16,7 @@ from pose_pipeline.query.script import write_views_script
 from pose_pipeline.study.study import Study
 from pose_pipeline_tests.studies import command, rows
 from testbed import kinematics
+from testbed.figure import KEYPOINTS, figure
 from testbed.given import given_study, walker
 
 TRACKS = {"x": walker(np.repeat([0, 30], 15)), "y": walker(np.full(30, 40))}
@@ -75,6 +76,10 @@ def test_the_examples_in_the_docs_run(tmp_path):
     page = PAGE.with_name("sql.md").read_text(encoding="utf-8")
     settings = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     tracks = {name: points + np.array([50, 30]) for name, points in TRACKS.items()}
-    with connect(given_study(tmp_path, {"a.mp4": tracks}, "path,genotype\na,wt\n", **settings)) as connection:
-        answers = [connection.sql(query).fetchall() for query in re.findall(r"```sql\n(.*?)```", page, re.DOTALL)]
-    assert len(answers) == 3 and all(answers)
+    mice = given_study(tmp_path / "mice", {"a.mp4": tracks}, "path,genotype\na,wt\n", **settings)
+    people = given_study(
+        tmp_path / "people", {"a.mp4": {"p": np.stack([figure(np.zeros((2, 5)))] * 2)}}, keypoints=KEYPOINTS
+    )
+    queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    answers = [rows(people if "range_of_motion" in query else mice, query) for query in queries]
+    assert len(answers) == 4 and all(answers)
