@@ -12,11 +12,11 @@ from pose_pipeline.study.study import Study
 from pose_pipeline.tables.stages import STAGES
 
 
-def create_study(folder: Path) -> None:
+def create_study(folder: Path, model: str | None = None) -> None:
     if own_file(folder, SETTINGS).exists():
         raise UserError(f"{folder.resolve()} is already a study; its pose.yaml is left as it is")
     (folder / "recordings").mkdir(parents=True, exist_ok=True)
-    (folder / "pose.yaml").write_text(template(), encoding="utf-8")
+    (folder / "pose.yaml").write_text(template(model), encoding="utf-8")
 
 
 def prune(study: Path, clips: Sequence[str], confirm: Callable[[list[tuple[object, ...]]], None]) -> int:

@@ -18,7 +18,7 @@ from pose_pipeline.core.progress import Progress
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import cores, map_ahead
 from pose_pipeline.detectors.loading import load_model
-from pose_pipeline.detectors.options import resolve_model
+from pose_pipeline.detectors.options import SILHOUETTE, resolve_model
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.detectors.subjects import subjects_in
 from pose_pipeline.formats.labels.new_project import PickedFrame, write_labelling_project
@@ -27,6 +27,7 @@ from pose_pipeline.study.clip import Clip
 from pose_pipeline.study.span import INSIDE, about_as_many_frames, placed_frames
 from pose_pipeline.study.study import Study
 from pose_pipeline.tables.ingest.detector import build_detector
+from pose_pipeline.tables.ingest.silhouettes import learn_clip, uses_silhouettes
 
 PLACEHOLDERS = "keypoint1,keypoint2,keypoint3"
 SAMPLES_PER_PICK = 8
@@ -77,18 +78,22 @@ def _named(keypoints: str) -> Skeleton:
 
 
 def _detectors(clips: list[Clip], model: str | None) -> list[Detector]:
-    """One for each clip. Clips with the same settings share one."""
+    """One for each clip. Clips with the same settings share one, unless it learns each clip's own background."""
     if model:
-        return [load_model(resolve_model(model, Path()))] * len(clips)
+        named = resolve_model(model, Path())
+        return (
+            [learn_clip(clip, cores()) for clip in clips] if named == SILHOUETTE else [load_model(named)] * len(clips)
+        )
     built: dict[int, Detector] = {}
-    for clip in clips:
+    keys = [id(clip if uses_silhouettes(clip) else clip.settings) for clip in clips]
+    for key, clip in zip(keys, clips, strict=True):
         if not clip.settings.detector.from_pixels:
             raise UserError(f"recordings/{clip.path}: pose.yaml names no detector for it; give one with --model")
-        if id(clip.settings) not in built:
-            built[id(clip.settings)] = build_detector(clip, threads=1)
+        if key not in built:
+            built[key] = build_detector(clip, threads=1)
         if len({detector.skeleton.keypoints for detector in built.values()}) > 1:
             raise UserError(f"recordings/{clip.path}: its detector has other keypoints; pick from it alone")
-    return [built[id(clip.settings)] for clip in clips]
+    return [built[key] for key in keys]
 
 
 def _varied_frames(clips: Sequence[Clip], count: int, progress: Progress) -> Iterator[PickedFrame]:

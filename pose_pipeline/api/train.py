@@ -1,6 +1,6 @@
 """Making a detector from labelled frames."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 from pose_pipeline.algorithms.skeletons import complete_skeleton
+from pose_pipeline.api.sure_poses import sure_poses
 from pose_pipeline.core.errors import UserError
+from pose_pipeline.core.labelled import LabelledSet
 from pose_pipeline.core.progress import Progress, silent
 from pose_pipeline.detectors.evaluation.contact_sheet import write_contact_sheet
 from pose_pipeline.detectors.evaluation.held_out import error_table, measure, split
 from pose_pipeline.detectors.loading import FOREIGN, load_model
 from pose_pipeline.detectors.model_file import ModelFile
+from pose_pipeline.detectors.silhouette.pasting import pasted_together
 from pose_pipeline.formats.labels.reading import read_labelled_set
 from pose_pipeline.formats.suffixes import IMAGE_SUFFIXES
 from pose_pipeline.formats.video import read_image
+from pose_pipeline.study.own_files import SETTINGS, own_file
 
 METHODS = {
     "learned": ("pose_pipeline.detectors.learned.training", {"backbone", "effort", "turns"}),
@@ -57,6 +61,7 @@ def train(
     out: Path | str,
     *,
     method: str = "learned",
+    from_poses: bool = False,
     hold_out: float = 0.1,
     effort: float | None = None,
     turns: bool | None = None,
@@ -76,6 +81,8 @@ def train(
         The model file to write. An existing file is replaced only if it is a model.
     method : str
         `learned`, `parts` or `cascade`.
+    from_poses : bool
+        If true, `labels` is a study that has been run, and its surest poses are the labels.
     hold_out : float
         The share of images to keep from training, from 0 to 0.5.
     effort : float, optional
@@ -114,7 +121,7 @@ def train(
     _check_destination(out := Path(out).expanduser())
     if negatives is not None:
         options["negatives"] = _negatives(Path(negatives).expanduser())
-    trainer, labelled = import_module(module), read_labelled_set(Path(labels).expanduser())
+    trainer, (labelled, outlined) = import_module(module), _labels(Path(labels).expanduser(), from_poses)
     if names := options.pop("ellipse", None):
         labelled = trainer.as_ellipses(
             labelled, [*map(str.strip, names.split(",") if isinstance(names, str) else names)]
@@ -122,7 +129,8 @@ def train(
     training, held = split(labelled, hold_out)
     poses = np.concatenate([image.poses for image in training.images])
     training = replace(training, skeleton=complete_skeleton(training.skeleton, poses))
-    trainer.train(training, progress=progress, **options).save(out)
+    pasted = pasted_together([image for image in training.images if image.group in outlined and not names])
+    trainer.train(replace(training, images=(*training.images, *pasted)), progress=progress, **options).save(out)
 
     detector, sheet = load_model(out), out.with_name(f"{out.name}.worst.png")
     attempts = measure(detector, held or training.images, progress)
@@ -131,6 +139,19 @@ def train(
     return TrainResult(
         out, len(training.images), len(held), [dict(zip(header, row, strict=True)) for row in rows], sheet
     )
+
+
+def _labels(path: Path, from_poses: bool) -> tuple[LabelledSet, Collection[str]]:
+    """The labelled images, and the groups of them whose animals can be cut out and pasted."""
+    if from_poses:
+        found = sure_poses(path)
+        return found.labelled, found.outlined
+    try:
+        return read_labelled_set(path), ()
+    except UserError as error:
+        if path.is_dir() and own_file(path, SETTINGS).exists():
+            raise UserError(f"{error}. To learn from this study's own poses, add --from-poses") from error
+        raise
 
 
 def _check_destination(out: Path) -> None:

@@ -11,7 +11,7 @@ from pose_pipeline.cli.shared import say
 
 
 def predict(
-    model: Annotated[str, typer.Argument(help="A model file, or the name of a bundled model.")],
+    model: Annotated[str, typer.Argument(help="A model file, a bundled model, `person` or `silhouette`.")],
     images: Annotated[list[Path], typer.Argument(help="The images to find poses in.")],
     enlarge: Annotated[
         float | None,

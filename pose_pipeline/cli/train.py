@@ -18,6 +18,9 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     method: Annotated[Literal["learned", "parts", "cascade"], typer.Option(help="The kind of detector.")] = "learned",
+    from_poses: Annotated[
+        bool, typer.Option("--from-poses", help="Give a study that has been run, and learn from its surest poses.")
+    ] = False,
     hold_out: Annotated[
         float, typer.Option(min=0, max=0.5, help="The share of images kept from training, to measure the error on.")
     ] = 0.1,
@@ -46,11 +49,13 @@ def train(
 
     with progress_bar() as progress:
         result = train(
-            labels, out, method=method, hold_out=hold_out, effort=effort, turns=turns, backbone=backbone,
-            negatives=negatives, ellipse=ellipse, progress=progress,
+            labels, out, method=method, from_poses=from_poses, hold_out=hold_out, effort=effort, turns=turns,
+            backbone=backbone, negatives=negatives, ellipse=ellipse, progress=progress,
         )  # fmt: skip
     say(f"Trained on {counted(result.trained_on, 'image')}, with {result.held_out:,} held out.")
     say(f"Wrote {out}. Use it in a study's pose.yaml, as `model:` under `detector:`.")
+    if from_poses:
+        say("The labels were the study's own poses, so the errors below show agreement with those, and not accuracy.")
     say(f"Its error on the {'held-out images' if result.held_out else 'training images, which flatters it'}:")
     print_table(list(result.errors[0]), (list(row.values()) for row in result.errors))
     say(f"The worst of them are in {result.worst}: rings are labels, and dots are the model's.")

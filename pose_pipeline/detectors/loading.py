@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.detectors.model_file import ModelFile
-from pose_pipeline.detectors.options import SILHOUETTE, DetectorOptions
+from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.protocol import Detector
 
 METHODS = {
@@ -20,12 +20,8 @@ FOREIGN = (".onnx", ".mat")
 
 
 def load_model(model: Path | str, options: DetectorOptions | None = None) -> Detector:
-    """Load what `resolve_model` found."""
+    """Load a file that `resolve_model` found, or `PERSON`."""
     options = options or DetectorOptions()
-    if model == SILHOUETTE:
-        raise UserError(
-            "`silhouette` learns the background from a whole recording, so it runs only in a study, as `detector.model`"
-        )
     if isinstance(model, str):
         return import_module("pose_pipeline.detectors.person.detector").load(options)
     if model.suffix.lower() == ".onnx":

@@ -43,7 +43,7 @@ def ranked(images: list[Image], rank: int) -> Image:
 
 def difference(image: Image, background: Image, sign: int) -> Image:
     """How much darker or lighter than the background each pixel is; 0 where it is the other."""
-    return np.asarray(cv2.subtract(*(background, image)[::-sign]), np.uint8)
+    return np.asarray(cv2.subtract(background, image) if sign == DARK else cv2.subtract(image, background), np.uint8)
 
 
 def usual_contrast(samples: list[Image], background: Image, sign: int) -> float:
@@ -60,6 +60,7 @@ def _without_residents(median: Image, extreme: Image, sign: int, contrast: float
     apart = cv2.GaussianBlur(difference(median, extreme, sign), (0, 0), _PEAK_BLUR_PX)
     square = np.ones((3, 3), np.uint8)
     disputed = cv2.dilate((apart > _DISPUTED * contrast).view(np.uint8), square, iterations=2)
+    places: Any
     count, places = cv2.connectedComponents(disputed)
     edges: Any = [cv2.morphologyEx(each, cv2.MORPH_GRADIENT, square) for each in (median, extreme, apart)]
     inside = disputed > 0

@@ -5,6 +5,8 @@ travel at an animal's size and shade. So a sleeper that once walked is an animal
 and a hand are none. The best numbers are a flow of least cost through the chains of outlines.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import coo_array
@@ -76,7 +78,9 @@ def _cheapest_flow(owner: Ints, gain: Floats, joins: Links, present: Floats, sta
     """
     count = len(present)
     chain = np.arange(count)
-    kinds = [  # Each kind of unknown: its cost, its upper bound, and its terms in the equations.
+    kinds: list[
+        tuple[Floats, Any, list[tuple[Ints, int]]]
+    ] = [  # Each kind of unknown: its cost, its upper bound, and its terms in the equations.
         (-gain, 1, [(owner, 1), (count + owner, 1)]),
         (joins.cost, np.inf, [(joins.after, -1), (count + joins.before, -1)]),
         (np.zeros(count), present, [(chain, -1)]),

@@ -57,9 +57,9 @@ def fit_ellipses(patch: Patch, expected: Floats, sizes: Floats) -> Floats:
 
 def divided(patch: Patch, ellipses: Floats) -> Iterator[Patch | None]:
     """Each animal's own part: what its ellipse covers or is nearest to. None if it has no pixel."""
-    y, x = np.indices(patch.body.shape)
-    x, y = x + patch.corner[0], y + patch.corner[1]
-    depths = np.array([_radii(x.ravel(), y.ravel(), each).reshape(x.shape) for each in ellipses])
+    y, x = np.indices(patch.body.shape, float).reshape(2, -1)
+    depths = np.array([_radii(x + patch.corner[0], y + patch.corner[1], each) for each in ellipses])
+    depths = depths.reshape(-1, *patch.body.shape)
     for depth in depths:
         own = depth <= np.maximum(depths.min(axis=0), 1)
         body = patch.body * own
@@ -73,7 +73,7 @@ def _starts(inside: Floats, expected: Floats, sizes: Floats) -> Iterator[tuple[F
         start = np.column_stack([np.zeros((count, 3)), sizes])
         start[: len(expected)] = expected
         for index in range(len(expected), count):  # A newcomer starts on the pixel that the others cover least.
-            depth = np.min([_radii(*inside.T.copy(), each) for each in start[:index]], axis=0)
+            depth = np.min([_radii(inside[:, 0].copy(), inside[:, 1].copy(), each) for each in start[:index]], axis=0)
             start[index, :2] = inside[depth.argmax()]
         yield start, False
     for direction in np.linalg.eigh((inside - centre).T @ (inside - centre))[1].T:
@@ -101,7 +101,7 @@ def _descend(
 ) -> tuple[Floats, float]:
     """Levenberg-Marquardt on Σ (union − target)² + Σ pull · (ellipses − goal)². Returns the ellipses and that cost."""
     best, trial, damping = start, start, 0.1
-    least, gradient, curvature = np.inf, np.zeros(len(start)), np.eye(len(start))
+    least, gradient, curvature = np.inf, 0 * start, np.diag(1 + 0 * start)
     for _ in range(_ROUNDS):
         cost, trial_gradient, trial_curvature = _misfit(pixels, target, trial, edge)
         cost += (pull * (trial - goal) ** 2).sum()

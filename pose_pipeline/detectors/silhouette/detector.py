@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Bools, Floats, Image
@@ -17,7 +16,7 @@ from pose_pipeline.detectors.silhouette.bodies import find_bodies
 from pose_pipeline.detectors.silhouette.camera import unsteady
 from pose_pipeline.detectors.silhouette.candidates import SKELETON, both_directions
 from pose_pipeline.detectors.silhouette.following import Follower
-from pose_pipeline.detectors.silhouette.samples import Samples
+from pose_pipeline.detectors.silhouette.samples import Samples, as_grey
 from pose_pipeline.detectors.silhouette.sightings import Section, Sighting, sight
 from pose_pipeline.detectors.silhouette.survey import find_kinds
 
@@ -59,7 +58,7 @@ class SilhouetteDetector:
     def detect(self, image: Image) -> Candidates:
         """The poses in one RGB frame. Without the frames around it, animals that touch are not kept apart."""
         sections = [Section() for _ in self._kinds]
-        _add(sections, self._sight(partial(cv2.cvtColor, image, cv2.COLOR_RGB2GRAY)))  # type: ignore[arg-type]
+        _add(sections, self._sight(partial(as_grey, image)))
         return _decide(sections, self._followers())
 
     def detect_frames(self, frames: Iterable[Grey]) -> Iterator[Candidates]:

@@ -33,13 +33,17 @@ class Patch:
     body: Image
     """1 inside the outline, and 0 outside."""
 
+    def outside(self) -> Floats:
+        """Each pixel's distance from the body."""
+        return np.asarray(cv2.distanceTransform(1 - self.body, cv2.DIST_L2, 3), np.float32)
+
     def packed(self) -> "Packed":
         return self.corner, self.body.shape, zlib.compress((self.cover & 0xF8 | self.body).tobytes(), 1)
 
     @classmethod
     def unpacked(cls, packed: "Packed") -> Self:
         corner, shape, data = packed
-        both = np.frombuffer(zlib.decompress(data), np.uint8).reshape(shape)
+        both: Any = np.frombuffer(zlib.decompress(data), np.uint8).reshape(shape)
         return cls(corner, both & 0xF8, both & 1)
 
 
@@ -100,7 +104,7 @@ class Outliner:
 
     def blending(self, patch: Patch) -> float:
         """The share of the background just outside an outline that is too like the animal to show it."""
-        outside = cv2.distanceTransform(1 - patch.body, cv2.DIST_L2, 3) - THIN * self.radius
+        outside = patch.outside() - THIN * self.radius
         rows, columns = np.nonzero((outside > 0) & (outside <= max(self.radius / 2, 1)))
         around = self.background[rows + patch.corner[1], columns + patch.corner[0]]
         return float((self.sign * (self.shade - around) < _LEAST_CONTRAST * self.contrast).sum() / max(len(around), 1))
@@ -115,7 +119,8 @@ class Outliner:
             window = slice(corner[1], top + height + margin), slice(corner[0], left + width + margin)
             body, own = np.ascontiguousarray(bodies[window]), np.ascontiguousarray(cover[window])
             if len(contours) > 1:
-                body = body & cv2.fillPoly(np.zeros_like(body), [contour], 1, offset=(-corner[0], -corner[1]))
+                filled: Any = cv2.fillPoly(np.zeros_like(body), [contour], 1, offset=(-corner[0], -corner[1]))
+                body = body & filled
                 own = own * ((cv2.dilate(bodies[window] - body, self._disc) == 0) | (body > 0))
             deepest = cv2.minMaxLoc(cv2.distanceTransform(body, cv2.DIST_L1, 3, dstType=cv2.CV_8U))[3]
             yield corner, own, body, (corner[0] + deepest[0], corner[1] + deepest[1])

@@ -18,6 +18,10 @@ _THUMBNAIL_PIXELS = 20_000
 _NOISE_LEVELS = 12
 
 
+def as_grey(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
 def shrunk(image: Image, factor: int) -> Image:
     """Average squares of `factor` pixels a side. Rows and columns that do not fill one are dropped."""
     if factor == 1:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
@@ -51,16 +50,15 @@ class Shapes(ArrayTable):
         """Unpack the rows that `measure` gave."""
         measures = np.asarray(measured, np.float32).reshape(-1, MEASURES)
         area, strength, centre, spread, tips, bases, profile = np.split(measures, np.cumsum([1, 1, 2, 4, 4, 4]), axis=1)
-        pairs = (each.reshape(-1, 2, 2) for each in (spread, tips, bases))
-        return cls(np.asarray(frame, np.int64), area[:, 0], strength[:, 0], centre, *pairs, profile)
+        spread, tips, bases = (each.reshape(-1, 2, 2) for each in (spread, tips, bases))
+        return cls(np.asarray(frame, np.int64), area[:, 0], strength[:, 0], centre, spread, tips, bases, profile)
 
 
 MEASURES = 16 + PROFILE_SIZE
 
 
 def measure(patch: Patch, radius: float) -> Floats:
-    outside = cv2.distanceTransform(1 - patch.body, cv2.DIST_L2, 3)
-    return _measure(patch.cover, outside, radius, *patch.corner)
+    return _measure(patch.cover, patch.outside(), radius, *patch.corner)
 
 
 @njit(cache=True, nogil=True)

@@ -16,8 +16,10 @@ _HEAD = """\
 """
 
 
-def template() -> str:
-    return "\n".join([_HEAD.rstrip(), *_lines(StudySettings, "")]) + "\n"
+def template(model: str | None = None) -> str:
+    """`model` is set as `detector.model`, and everything else keeps its default."""
+    text = "\n".join([_HEAD.rstrip(), *_lines(StudySettings, "")]) + "\n"
+    return text.replace("  # model:\n", f"  model: {model}\n", 1) if model else text
 
 
 def _lines(model: type[BaseModel], indent: str) -> Iterator[str]:
