@@ -1,6 +1,6 @@
 """The silhouette detector on real and rendered recordings, with no labels and no settings.
 
-python -m benchmarks.silhouettes [real] [rendered] [speed]
+python -m benchmarks.silhouettes [real] [trained] [rendered] [speed]
 """
 
 import shutil
@@ -44,6 +44,15 @@ def real():
     print_table("Real recordings", ["recording", "figure", "value"], ((a, b, float(c)) for a, b, c in rows))
 
 
+def trained():
+    """A detector that learns the home cage from its silhouettes, with no labels."""
+    outlined = figures.home_cage(study := fresh("home cage"))
+    took = seconds(lambda: command("train", study, "--from-poses", "--out", study / "mice.model"))
+    learned = figures.home_cage(fresh("home cage, trained"), study / "mice.model")
+    rows = ((figure, float(outlined[figure]), float(learned[figure])) for figure in outlined)
+    print_table(f"The home cage, after {took:.0f} s of training", ["figure", "silhouette", "trained"], rows)
+
+
 def rendered():
     def row(name, options):
         runs = [figures.rendered(fresh(f"{name} {seed}"), Rig(seed, **options)) for seed in SEEDS]
@@ -64,5 +73,5 @@ def speed():
 SETTINGS = {"detector": {"model": "silhouette"}}
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("real", "rendered", "speed"):
-        {"real": real, "rendered": rendered, "speed": speed}[part]()
+    for part in sys.argv[1:] or ("real", "trained", "rendered", "speed"):
+        {"real": real, "trained": trained, "rendered": rendered, "speed": speed}[part]()

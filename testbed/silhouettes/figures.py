@@ -30,12 +30,12 @@ AGREEMENT_PX = 15
 """The four networks agree on a point if no two are farther apart than this."""
 
 
-def tracked(study: Path, recording: Path | None = None, settings: str = "") -> np.ndarray:
+def tracked(study: Path, recording: Path | None = None, settings: str = "", model: object = "silhouette") -> np.ndarray:
     """Run a study of one recording in this process, and return its (frames, tracks, 3, 2) poses."""
     (study / "recordings").mkdir(parents=True, exist_ok=True)
     if recording:
         (study / "recordings" / recording.name).symlink_to(recording.resolve())
-    (study / "pose.yaml").write_text("detector: {model: silhouette}\nvideo: {fps: 30}\n" + settings)
+    (study / "pose.yaml").write_text(f"detector: {{model: {model}}}\nvideo: {{fps: 30}}\n{settings}")
     opened = Study(study)
     (clip,) = opened.all_clips
     for outcome in update_clip(STAGES, opened, clip.key):
@@ -98,8 +98,8 @@ def zebrafish(study: Path) -> dict:
     return {"tracks": poses.shape[1], "% of frames with a pose": 100 * np.isfinite(poses[:, :, 1, 0]).mean()}
 
 
-def home_cage(study: Path) -> dict:
-    poses = tracked(study, ANIMALS / "mice-pair-homecage" / "mice.mp4")
+def home_cage(study: Path, model: object = "silhouette") -> dict:
+    poses = tracked(study, ANIMALS / "mice-pair-homecage" / "mice.mp4", model=model)
     file = read_poses(ANIMALS / "mice-pair-homecage" / "human_labels.slp")
     labels = np.full((len(poses), 2, 3, 2), np.nan)
     same_parts = [file.skeleton.keypoints.index(name) for name in ("nose", "trunk", "tail_base")]

@@ -52,7 +52,7 @@ def _links(before: Ints, after: Ints, cost: float) -> Links:
 def _overlaps(frame: Ints, cells: Sequence[Ints]) -> tuple[Ints, Ints]:
     owner = np.repeat(np.arange(len(cells), dtype=np.int32), [len(each) for each in cells])
     keys = frame[owner] << 32 | np.concatenate(cells)
-    _, before, after = np.intersect1d(keys + 2**32, keys, assume_unique=True, return_indices=True)
+    _, before, after = np.intersect1d(keys + 2**32, keys, return_indices=True)
     return owner[before], owner[after]
 
 

@@ -1,7 +1,7 @@
 """Finding the outlines of whatever has an animal's shade and is about as thick as one."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -65,25 +65,26 @@ class Outliner:
     """The cover at which an outline is drawn."""
     radius: float
     """Half of the body's width."""
+    piece_area: float = 0
+    """Outlines smaller than this are joined where they nearly touch, as when a spout or a bar cuts an animal in two."""
 
     def patches(self, image: Image) -> Iterator[Patch]:
         """The outlines in a shrunk frame."""
         gain = self._light.gain(image)
         step, margin = max(int(self.radius / 2), 1), int(_MARGIN_RADII * self.radius) + 2
         coarse = self._cover(image, gain, (slice(0, None, step), slice(0, None, step)))
-        found = cv2.morphologyEx((coarse > self.level).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        for contour in cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            left, top, width, height = (step * each for each in cv2.boundingRect(contour))
-            if min(width, height) < self.radius / 2 or width * height < self.radius**2:
-                continue
-            rows = slice(max(top - margin, 0), top + height + margin)
-            columns = slice(max(left - margin, 0), left + width + margin)
-            cover = self._cover(image, gain, (rows, columns))
-            for corner, own_cover, body, inside in self._separate(cover, margin):
-                x, y = (columns.start + inside[0]) / step, (rows.start + inside[1]) / step
-                # A neighbour that reaches into this box is found from its own contour.
-                if cv2.pointPolygonTest(contour, (x, y), True) > -0.75:
-                    yield Patch((columns.start + corner[0], rows.start + corner[1]), own_cover, body)
+        # Whatever could end as one outline must lie in one region, or it would be found twice.
+        grown = -(-len(self._disc) // step)
+        regions = cv2.dilate((coarse > self.level).view(np.uint8), np.ones((2 * grown + 1,) * 2, np.uint8))
+        for region in _contours(regions):
+            left, top, width, height = (step * each for each in cv2.boundingRect(region))
+            spare = max(margin - grown * step, 0) + step
+            rows = slice(max(top - spare, 0), top + height + spare)
+            columns = slice(max(left - spare, 0), left + width + spare)
+            for patch, (x, y) in self._separate(self._cover(image, gain, (rows, columns)), margin):
+                # A neighbour that reaches into this box is found from its own region.
+                if cv2.pointPolygonTest(region, ((columns.start + x) // step, (rows.start + y) // step), False) >= 0:
+                    yield Patch((columns.start + patch.corner[0], rows.start + patch.corner[1]), patch.cover, patch.body)
 
     def in_frame(self, points: Floats) -> Floats:
         """Convert x and y from a shrunk frame's pixels to the frame's own."""
@@ -96,6 +97,8 @@ class Outliner:
     def bodies(self, cover: Image) -> Image:
         """1 where the cover reaches the level, after holes are filled and thin parts are opened away."""
         mask = (cover > self.level).view(np.uint8)
+        if cv2.countNonZero(mask) < self._disc.sum():
+            return np.zeros_like(mask)
         contours, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
         for contour, (*_, parent) in zip(contours, nesting[0] if contours else (), strict=True):
             if parent >= 0 and cv2.contourArea(contour) < self.radius**2:
@@ -109,21 +112,22 @@ class Outliner:
         around = self.background[rows + patch.corner[1], columns + patch.corner[0]]
         return float((self.sign * (self.shade - around) < _LEAST_CONTRAST * self.contrast).sum() / max(len(around), 1))
 
-    def _separate(self, cover: Image, margin: int) -> Iterator[tuple[tuple[int, int], Image, Image, Any]]:
-        """Each outline's corner, cover and body, and the x and y of a point that is deep inside it."""
+    def _separate(self, cover: Image, margin: int) -> Iterator[tuple[Patch, list[int]]]:
+        """Each outline in a part of the picture, and the x and y of a point on it."""
         bodies = self.bodies(cover)
-        contours = cv2.findContours(bodies, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        contours = _contours(bodies)
+        if len(pieces := [each for each in contours if cv2.contourArea(each) < self.piece_area]) > 1:
+            bodies |= cv2.morphologyEx(_filled(bodies, pieces), cv2.MORPH_CLOSE, self._disc, iterations=2)
+            contours = _contours(bodies)
         for contour in contours:
             left, top, width, height = cv2.boundingRect(contour)
             corner = max(left - margin, 0), max(top - margin, 0)
             window = slice(corner[1], top + height + margin), slice(corner[0], left + width + margin)
             body, own = np.ascontiguousarray(bodies[window]), np.ascontiguousarray(cover[window])
             if len(contours) > 1:
-                filled: Any = cv2.fillPoly(np.zeros_like(body), [contour], 1, offset=(-corner[0], -corner[1]))
-                body = body & filled
+                body = body & _filled(body, [contour - corner])
                 own = own * ((cv2.dilate(bodies[window] - body, self._disc) == 0) | (body > 0))
-            deepest = cv2.minMaxLoc(cv2.distanceTransform(body, cv2.DIST_L1, 3, dstType=cv2.CV_8U))[3]
-            yield corner, own, body, (corner[0] + deepest[0], corner[1] + deepest[1])
+            yield Patch(corner, own, body), contour[0, 0].tolist()
 
     def _cover(self, image: Image, gain: Floats, window: tuple[slice, slice]) -> Image:
         rows, columns = window
@@ -142,6 +146,14 @@ class Outliner:
         reach = max(THIN * self.radius, 1)
         y, x = np.ogrid[-int(reach) : int(reach) + 1, -int(reach) : int(reach) + 1]
         return (np.hypot(x, y) <= reach + 0.25).astype(np.uint8)
+
+
+def _contours(mask: Any) -> Sequence[Any]:
+    return cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
+def _filled(like: Image, contours: Sequence[Any]) -> Image:
+    return np.asarray(cv2.fillPoly(np.zeros_like(like), contours, 1), np.uint8)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

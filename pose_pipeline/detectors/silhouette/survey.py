@@ -20,6 +20,8 @@ LEAST_CONTRAST, LEAST_CONTRAST_IN_NOISE = 12, 10
 """An animal differs from the background by this many grey levels, and this many times the noise."""
 USUAL_LEVEL = 0.65
 """An outline is drawn at this cover, unless it is clearly sharper at another."""
+PIECE = 0.75
+"""An outline below this share of an animal's area may be only a piece of one."""
 _LEVELS = np.linspace(0.4, 0.9, 11)
 _LEVEL_PULL = 0.6
 _WHOLE_BODY = 0.35
@@ -108,6 +110,7 @@ def _sized(outliner: Outliner, samples: list[Image], factor: int) -> Kind | None
     if not (single := is_single(shapes.area / area)).any():
         return None
     length = max(float(np.median(lengths(apart.axis))), 1)
+    outliner = replace(outliner, piece_area=PIECE * area)
     return Kind(outliner, area, length, float(np.median(blending[single])), shapes[single])
 
 
