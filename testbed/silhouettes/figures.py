@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from pose_pipeline import connect, load_poses
 from pose_pipeline.algorithms.accuracy.detection import match_nearest
@@ -66,6 +67,7 @@ def open_field_video(study: Path) -> dict:
     networks = np.array([read_poses(file).candidates.points[:, [0, 3]] for file in files])
     agreed = distances(networks[:, None], networks).max(axis=(0, 1)) <= AGREEMENT_PX
     theirs, ours = np.median(networks, axis=0), poses[:, 0, [0, 2]]
+    filtered = median_filter(theirs, (5, 1, 1), mode="nearest")  # This is DeepLabCut's default filter.
     steps = agreed.all(axis=1)[1:] & agreed.all(axis=1)[:-1]
     counted = np.zeros(len(poses))
     for frame, step_px in _rows(study, "SELECT frame, step_px FROM centres WHERE step_px IS NOT NULL"):
@@ -73,7 +75,8 @@ def open_field_video(study: Path) -> dict:
     return {
         "tracks": poses.shape[1],
         "% within 10 px": 100 * (distances(ours, theirs)[agreed] <= 10).mean(),
-        "% of their distance": 100 * counted[1:][steps].sum() / _steps(theirs)[steps].sum(),
+        "% of their raw distance": 100 * counted[1:][steps].sum() / _steps(theirs)[steps].sum(),
+        "% of their filtered distance": 100 * counted[1:][steps].sum() / _steps(filtered)[steps].sum(),
     }
 
 

@@ -113,7 +113,7 @@ def _walk(rng, moving, count):
         out = place + 16 * facing - middle
         wanted = -3 * ((out.real / half[0]) ** 15 + 1j * (out.imag / half[1]) ** 15)
         wanted += (np.roll(place, 1) - place) * (mood[0] > 0) / 80
-        pace = goes * np.clip(3 + 2.5 * mood[2], 0, 7)
+        pace = goes * np.clip(3 + 2.5 * mood[2], 0 if moving.mean() > 0.5 else 2.5, 7)
         facing = facing * np.exp(0.05j * pace * np.tanh((wanted / facing).imag + 0.3 * mood[1]))
         place = place + pace * facing
         spine = place[:, None] + facing[:, None] * np.array([-10, 2, 15])

@@ -49,10 +49,19 @@ def fit_ellipses(patch: Patch, expected: Floats, sizes: Floats) -> Floats:
             known = slice(len(expected))
             pull[known, :2], pull[known, 2] = PLACE_PULL * np.exp(-2 * sizes[known, 1:]), PLACE_PULL
         fitted, cost = _descend(pixels, target, start.ravel(), goal.ravel(), pull.ravel() / pixel_cost, step * _EDGE_PX)
-        fits.append((cost * pixel_cost + FRESH_COST * is_fresh * len(expected), fitted.reshape(-1, ELLIPSE)))
+        fitted = fitted.reshape(-1, ELLIPSE)
+        fits.append((cost * pixel_cost + FRESH_COST * is_fresh * len(expected), fitted))
         if fits[0][0] <= FRESH_COST * len(expected):
             break
-    return min(fits, key=lambda each: each[0])[1]
+    best = min(fits, key=lambda each: each[0])[1]
+    return best if best is fits[0][1] else _in_order(best, expected)
+
+
+def _in_order(fitted: Floats, expected: Floats) -> Floats:
+    """Put first the ellipses that are most like the `expected` ones, in their order."""
+    turn = np.sin(expected[:, None, 2] - fitted[:, 2]) * np.exp(expected[:, None, 3]) / 2
+    taken = linear_sum_assignment(((expected[:, None, :2] - fitted[:, :2]) ** 2).sum(axis=2) + turn**2)[1]
+    return fitted[np.append(taken, np.setdiff1d(np.arange(len(fitted)), taken))]
 
 
 def divided(patch: Patch, ellipses: Floats) -> Iterator[Patch | None]:
@@ -67,7 +76,7 @@ def divided(patch: Patch, ellipses: Floats) -> Iterator[Patch | None]:
 
 
 def _starts(inside: Floats, expected: Floats, sizes: Floats) -> Iterator[tuple[Floats, bool]]:
-    """First the expected ellipses, and then fresh ones: end to end, and side by side."""
+    """First the expected ellipses, and then fresh ones: crossed, side by side, and end to end."""
     count, centre = len(sizes), inside.mean(axis=0)
     if len(expected):
         start = np.column_stack([np.zeros((count, 3)), sizes])
@@ -76,15 +85,14 @@ def _starts(inside: Floats, expected: Floats, sizes: Floats) -> Iterator[tuple[F
             depth = np.min([_radii(inside[:, 0].copy(), inside[:, 1].copy(), each) for each in start[:index]], axis=0)
             start[index, :2] = inside[depth.argmax()]
         yield start, False
-    for direction in np.linalg.eigh((inside - centre).T @ (inside - centre))[1].T:
-        if len(inside) >= 2 * count:
-            parts = np.array_split(inside[np.argsort(inside @ direction)], count)
-            spreads = np.array([np.cov(part.T) + np.eye(2) / 12 for part in parts])
-            start = ellipses_of(np.array([part.mean(axis=0) for part in parts]), spreads)
-        else:
-            start = np.tile([*centre, 0, 0, 0], (count, 1))
-        if len(expected) == count:
-            start = start[linear_sum_assignment(((expected[:, None, :2] - start[:, :2]) ** 2).sum(axis=2))[1]]
+    directions = np.linalg.eigh((inside - centre).T @ (inside - centre))[1].T
+    angles = np.arctan2(*directions[1, ::-1]) + np.pi * ((np.arange(count) + 0.5) / count - 0.5) * 0.8
+    fresh = [np.column_stack([np.tile(centre, (count, 1)), angles])]
+    for direction in directions if len(inside) >= 2 * count else ():
+        parts = np.array_split(inside[np.argsort(inside @ direction)], count)
+        spreads = np.array([np.cov(part.T) + np.eye(2) / 12 for part in parts])
+        fresh.append(ellipses_of(np.array([part.mean(axis=0) for part in parts]), spreads))
+    for start in fresh:
         yield np.column_stack([start[:, :3], sizes]), True
 
 

@@ -11,7 +11,7 @@ from pose_pipeline.core.arrays import Bools, Floats, Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.threads import batched, map_ahead
-from pose_pipeline.detectors.silhouette.background import learn_background, ranked
+from pose_pipeline.detectors.silhouette.background import learn_background
 from pose_pipeline.detectors.silhouette.bodies import find_bodies
 from pose_pipeline.detectors.silhouette.camera import unsteady
 from pose_pipeline.detectors.silhouette.candidates import SKELETON, both_directions
@@ -24,8 +24,6 @@ SECTION_BYTES = 128 * 2**20
 """Frames are decided together until their outlines take this much memory, which is an hour of one animal."""
 MOST_UNSTEADY = 0.05
 """The share of a recording's time in which the picture may be disturbed, as by a hand."""
-MOST_BLENDING = 0.3
-"""If more of an outline's surroundings than this have its shade, it is only a part of something larger."""
 INSTEAD = "Train a detector on labelled frames (`pick-frames`, then `train`), or use `model: person` for people"
 _FRAMES_PER_BATCH = 16
 
@@ -43,15 +41,15 @@ class SilhouetteDetector:
     def __init__(self, samples: Samples, source: str, arena: Arena | None = None, threads: int = 1) -> None:
         self._source, self._arena, self._threads = source, arena, threads
         background, images = learn_background(samples.images)
-        kinds = find_kinds(_inside(arena, images, samples.factor), samples.factor, background)
+        kinds = find_kinds(_inside(arena, images, background, samples.factor), samples.factor, background)
         moved = unsteady(images, samples.factor, [kind.outliner for kind in kinds])
         if len(moved) > 1 and np.average(moved, weights=np.gradient(samples.frames)) > MOST_UNSTEADY:
             raise self._refusal(_how_it_moves(moved, samples.frames))
         if not kinds:
             raise self._refusal("nothing in it both moves and stands out from the background")
-        if kinds[0].blending > MOST_BLENDING:
+        if not kinds[0].is_whole:
             raise self._refusal("only parts of something show, because it hardly moves or has the background's shade")
-        self._kinds = [kind for kind in kinds if kind.blending <= MOST_BLENDING]
+        self._kinds = [kind for kind in kinds if kind.is_whole]
         self.count = 0
         """How many animals `detect_frames` has found. Their identities count from 0."""
 
@@ -116,13 +114,13 @@ def _add(sections: list[Section], sightings: list[list[Sighting]]) -> None:
         section.add(own)
 
 
-def _inside(arena: Arena | None, images: list[Image], factor: int) -> list[Image]:
+def _inside(arena: Arena | None, images: list[Image], background: Image, factor: int) -> list[Image]:
     """The samples, with nothing moving outside the arena."""
     if arena is None:
         return images
     places = (np.indices(images[0].shape)[::-1].reshape(2, -1).T + 0.5) * factor - 0.5
-    inside, usual = arena(places).reshape(images[0].shape), ranked(images, len(images) // 2)
-    return [np.where(inside, image, usual) for image in images]
+    inside = arena(places).reshape(background.shape)
+    return [np.where(inside, image, background) for image in images]
 
 
 def _how_it_moves(moved: Bools, frames: list[int]) -> str:

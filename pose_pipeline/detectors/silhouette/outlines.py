@@ -19,7 +19,7 @@ THIN = 0.35
 """Parts narrower than this share of the body are not body: tails, legs, cables and droppings."""
 _LEAST_CONTRAST = 0.35
 """Where the background is nearly the animal's own shade, noise must not count as cover."""
-_MARGIN_RADII = 2.0
+_MARGIN_RADII, _DENSE = 2.0, 0.85
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Outliner:
     radius: float
     """Half of the body's width."""
     piece_area: float = 0
-    """Outlines smaller than this are joined where they nearly touch, as when a spout or a bar cuts an animal in two."""
+    """Outlines smaller than this join those that they nearly touch, as when a spout cuts an animal in two."""
 
     def patches(self, image: Image) -> Iterator[Patch]:
         """The outlines in a shrunk frame."""
@@ -84,7 +84,9 @@ class Outliner:
             for patch, (x, y) in self._separate(self._cover(image, gain, (rows, columns)), margin):
                 # A neighbour that reaches into this box is found from its own region.
                 if cv2.pointPolygonTest(region, ((columns.start + x) // step, (rows.start + y) // step), False) >= 0:
-                    yield Patch((columns.start + patch.corner[0], rows.start + patch.corner[1]), patch.cover, patch.body)
+                    yield Patch(
+                        (columns.start + patch.corner[0], rows.start + patch.corner[1]), patch.cover, patch.body
+                    )
 
     def in_frame(self, points: Floats) -> Floats:
         """Convert x and y from a shrunk frame's pixels to the frame's own."""
@@ -116,8 +118,9 @@ class Outliner:
         """Each outline in a part of the picture, and the x and y of a point on it."""
         bodies = self.bodies(cover)
         contours = _contours(bodies)
-        if len(pieces := [each for each in contours if cv2.contourArea(each) < self.piece_area]) > 1:
-            bodies |= cv2.morphologyEx(_filled(bodies, pieces), cv2.MORPH_CLOSE, self._disc, iterations=2)
+        if len(contours) > 1 and (pieces := [each for each in contours if self._is_piece(each, cover)]):
+            near: Any = cv2.dilate(_filled(bodies, pieces), self._disc, iterations=3)
+            bodies |= near & cv2.morphologyEx(bodies, cv2.MORPH_CLOSE, self._disc, iterations=2)
             contours = _contours(bodies)
         for contour in contours:
             left, top, width, height = cv2.boundingRect(contour)
@@ -128,6 +131,12 @@ class Outliner:
                 body = body & _filled(body, [contour - corner])
                 own = own * ((cv2.dilate(bodies[window] - body, self._disc) == 0) | (body > 0))
             yield Patch(corner, own, body), contour[0, 0].tolist()
+
+    def _is_piece(self, contour: Any, cover: Image) -> bool:
+        """Whether an outline is too small for an animal, and yet as dense as one, which a reflection is not."""
+        if cv2.contourArea(contour) >= self.piece_area:
+            return False
+        return cv2.mean(cover, _filled(cover, [contour]))[0] > _DENSE * FULL
 
     def _cover(self, image: Image, gain: Floats, window: tuple[slice, slice]) -> Image:
         rows, columns = window

@@ -70,8 +70,7 @@ class Samples:
         return float(cv2.subtract(difference, _NOISE_LEVELS).sum())  # type: ignore[call-overload]
 
     def _drop_one(self) -> None:
-        # A change counts only up to the usual one, so that a hand or a flash of light does not take every place.
-        changes = np.minimum(self._changes[1:-1], np.median(self._changes)) + 1
+        changes = np.sqrt(self._changes[1:-1]) + 1  # The root keeps a hand or a flash from taking every place.
         gaps = np.subtract(self.frames[2:], self.frames[:-2])
         index = 1 + int((changes / changes.mean() + 0.5 * gaps / gaps.mean()).argmin())
         for column in (self.frames, self.images, self._thumbnails, self._changes):

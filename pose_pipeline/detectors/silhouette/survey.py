@@ -20,7 +20,9 @@ LEAST_CONTRAST, LEAST_CONTRAST_IN_NOISE = 12, 10
 """An animal differs from the background by this many grey levels, and this many times the noise."""
 USUAL_LEVEL = 0.65
 """An outline is drawn at this cover, unless it is clearly sharper at another."""
-PIECE = 0.75
+MOST_BLENDING = 0.3
+"""If more of an outline's surroundings than this have its shade, it is only a part of something larger."""
+PIECE = 0.5
 """An outline below this share of an animal's area may be only a piece of one."""
 _LEVELS = np.linspace(0.4, 0.9, 11)
 _LEVEL_PULL = 0.6
@@ -39,6 +41,11 @@ class Kind:
     """The share of the background around an outline that usually has the animal's own shade."""
     seen: Shapes
     """Single animals in the samples. Their `frame` is the sample's index."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the outlines are whole animals, and not such parts as show of one that stays in its place."""
+        return self.blending <= MOST_BLENDING and lengths(np.ptp(self.seen.centre, axis=0)) > self.length / 2
 
     @cached_property
     def usual_size(self) -> Floats:
