@@ -51,6 +51,8 @@ class Scales:
     """Whether the clip's points are all faint, and yet stay together like a subject's."""
     fixed: Sequence[int] = ()
     """The keypoints that stay in place while a body travels, such as the corners of an arena."""
+    centroid: int | None = None
+    """The keypoint that is the centre of an outline, if any. It hardly jitters, so its every step is real."""
 
     def sizes(self, points: Floats) -> Floats:
         """(N,) each pose's own size, kept near the usual one, since a pose may be partial or wrong."""

@@ -11,11 +11,13 @@ from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses, RowSou
 from pose_pipeline.algorithms.numerics.geometry import extents, has_points, known_quantile, lengths, pairs_by_frame
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.smoothing.smoother import Smoothed, smooth
-from pose_pipeline.core.arrays import Bools, Ints
+from pose_pipeline.core.arrays import Bools, Floats, Ints
 from pose_pipeline.core.flow import FlowFields
 
 MARGIN_FRAMES = 128
 """Each window is solved with so many frames on either side, which shows where a wrong run begins and ends."""
+DARTING, SURE = 0.05, 0.6
+"""A step that differs from the last by the first share of the size is a dart, if confidence is above the second."""
 LEAST_BODY_SHARE = 0.02
 """A body is taken to be at least this share of the span of its fixed keypoints, since it may be a single point."""
 
@@ -42,6 +44,8 @@ def _finish(
 ) -> Poses:
     columns = seen.points, seen.confidence, seen.pinned, seen.swapped
     frame, points, confidence, pinned, swapped = seen.span(rows, *columns)
+    if scales.centroid is not None:
+        pinned = pinned | _darting(points[:, scales.centroid], confidence, scales.size_px)[:, None]
 
     def smooth_only(own: Bools, size_px: float, undo_swaps: bool) -> Smoothed:
         return smooth(
@@ -71,6 +75,12 @@ def _finish(
     track = np.full(len(frame), seen.track[rows[0]])
     poses = Poses(frame, track, smoothed.points, smoothed.confidence, smoothed.origin, smoothed.doubt)
     return poses[has_points(poses.points)]
+
+
+def _darting(centre: Floats, confidence: Floats, size_px: float) -> Bools:
+    """The sure poses that a body reaches or leaves too suddenly for their neighbours in time to say where they are."""
+    swerve = np.pad(lengths(np.diff(centre, 2, axis=0)), 1)
+    return (swerve > DARTING * size_px) & (confidence.min(axis=1) > SURE)
 
 
 def _off_other_bodies(poses: Poses, size_px: float) -> Poses:

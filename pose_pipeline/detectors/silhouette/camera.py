@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Bools, Floats, Image
-from pose_pipeline.detectors.silhouette.outlines import Outliner
+from pose_pipeline.detectors.silhouette.outlines import FULL, Outliner
 from pose_pipeline.detectors.silhouette.samples import shrink_factor, shrunk
 
 TOLERANCE_RADII, TOLERANCE_PX = 0.2, 2.0
@@ -15,7 +15,9 @@ LEAST_MATCH, CLEARLY_BETTER = 0.1, 1.1
 """A shifted picture correlates at least this well with the reference, and this many times better than unshifted."""
 LEAST_STAYING = 0.4
 """The scene moves if fewer of its edges than this are still in place in the next sample."""
-_MOST_PIXELS, _FAINTEST_EDGE = 310_000, 2
+_MOST_PIXELS = 310_000
+_FAINTEST_EDGE, _PLAIN = 2, 0.4
+"""In grey levels: the least detail that is an edge, and the usual detail of a scene that is too plain to judge."""
 _PARTS_A_SIDE, _LEAST_EDGES = 6, 0.002
 """A part of the picture has changed if this share of its pixels are edges that have gone."""
 
@@ -41,16 +43,21 @@ def _detail(image: Image, factor: int, shrink: int, outliners: list[Outliner]) -
     small = shrunk(image, shrink).astype(np.float32)
     free = np.ones(small.shape, bool)
     for outliner in outliners:
-        bodies = outliner.bodies(outliner.cover(shrunk(image, outliner.factor // factor)))
-        around = cv2.dilate(bodies, np.ones((2 * int(2 * outliner.radius) + 1,) * 2, np.uint8))
-        free &= cv2.resize(around, small.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
+        cover = outliner.cover(shrunk(image, outliner.factor // factor))
+        around: Any = cv2.dilate(outliner.bodies(cover), np.ones((2 * int(2 * outliner.radius) + 1,) * 2, np.uint8))
+        # Tails, legs and cables reach farther, but they too are joined to a body.
+        parts: Any = cv2.connectedComponents(around | (cover > FULL // 5))[1]
+        joined = (np.bincount(parts[around > 0], minlength=parts.max() + 1) > 0)[parts].view(np.uint8)
+        near = cv2.resize(joined, small.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        free &= cv2.dilate(near, np.ones((9, 9), np.uint8)) == 0
     return (cv2.GaussianBlur(small, (0, 0), 1) - cv2.blur(small, (9, 9))) * free, free
 
 
 def _spectrum(detail: Floats) -> Any:
     detail = detail.clip(-_FAINTEST_EDGE, _FAINTEST_EDGE)  # Otherwise one dark cable outweighs a whole faint floor.
     below, right = (cv2.getOptimalDFTSize(side) - side for side in detail.shape)
-    return cv2.dft(np.pad(detail / (np.linalg.norm(detail) + 1e-6), ((0, below), (0, right))))
+    norm = max(np.linalg.norm(detail), _PLAIN * detail.size**0.5)  # A plain floor matches nothing, even by chance.
+    return cv2.dft(np.pad(detail / np.float32(norm), ((0, below), (0, right))))
 
 
 def _has_shifted(spectrum: Any, reference: Any, tolerance: float) -> bool:

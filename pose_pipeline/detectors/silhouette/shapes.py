@@ -17,6 +17,7 @@ TAIL_RING, TAIL_REACH = (0.25, 0.9), 1.1
 _SOFTNESS = 0.05
 """Pixels whose distances from the centre differ by this many radii count as about equally far."""
 _NO_TAIL = 0.12
+"""The end of the body itself weighs as much as a tail of this area, in squared radii."""
 SLICES = 6
 _SLICE_DEVIATIONS = 0.6
 PROFILE_SIZE = 3 * SLICES

@@ -45,7 +45,7 @@ class Kind:
     @property
     def is_whole(self) -> bool:
         """Whether the outlines are whole animals, and not such parts as show of one that stays in its place."""
-        return self.blending <= MOST_BLENDING and lengths(np.ptp(self.seen.centre, axis=0)) > self.length / 2
+        return self.blending <= MOST_BLENDING and float(lengths(np.ptp(self.seen.centre, axis=0))) > self.length / 2
 
     @cached_property
     def usual_size(self) -> Floats:

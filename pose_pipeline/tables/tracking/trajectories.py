@@ -58,6 +58,7 @@ def compute(work: Work) -> Iterator[Columns]:
         scales = replace(scales, fixed=())
     shelf = _FileShelf()
     if work.open("detections").facts.get("followed"):
+        scales = replace(scales, centroid=inputs.skeleton.keypoints.index(*work.open("detections").facts["centre"]))
         for rows in followed_subjects(inputs, scales, options):
             shelf.append(rows)
         windows, file_names = shelf.__iter__, []
