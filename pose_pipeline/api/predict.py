@@ -48,11 +48,11 @@ def _silhouettes(images: Sequence[Path]) -> tuple[Skeleton, Iterator[Candidates]
     from pose_pipeline.detectors.silhouette.detector import SilhouetteDetector
     from pose_pipeline.detectors.silhouette.samples import Samples, as_grey
 
+    shape = read_image(images[0]).shape
     if len(images) < FEWEST_FOR_BACKGROUND:
         raise UserError(
             f"`{SILHOUETTE}` learns the background from the images, so give {FEWEST_FOR_BACKGROUND} or more"
         )
-    shape = read_image(images[0]).shape
 
     def grey(path: Path) -> Image:
         if (image := read_image(path)).shape != shape:

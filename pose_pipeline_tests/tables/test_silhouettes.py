@@ -76,6 +76,17 @@ def test_a_count_and_a_correction_need_no_new_detections(bare):
     assert tracks(bare) == {"one.mp4": 1, "two.mp4": 1}
 
 
+def test_a_count_keeps_the_mouse_and_not_a_ball_that_rolls_once(tmp_path):
+    rig, places = Rig(1, frames=200), np.interp(range(200), (80, 110), (20, 100)).astype(int).tolist()
+    images = (cv2.circle(image, (x, 16), 15, 45, -1) for image, x in zip(rig.images(), places, strict=True))
+    (tmp_path / "recordings").mkdir()
+    write_video(tmp_path / "recordings/a.mp4", images, FPS)
+    configure(tmp_path, detector=SILHOUETTE, tracking={"count": 1})
+    update(tmp_path)
+    assert rows(tmp_path, "SELECT count(DISTINCT imported_track) FROM detections") == [(2,)]
+    assert np.abs(rows(tmp_path, "SELECT x, y FROM centres ORDER BY frame") - rig.truth[:, 0, 1]).max() < 4
+
+
 def test_a_start_after_the_camera_was_moved_saves_the_recording(tmp_path):
     film(tmp_path, "a.mp4", rig := Rig(1, frames=210, camera=lambda t: (12 * (t < 60), 0)))
     configure(tmp_path, detector=SILHOUETTE)

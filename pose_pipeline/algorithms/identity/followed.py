@@ -1,5 +1,6 @@
 """Tracks for a detector that follows its subjects itself, so that only their poses are left to decide."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,12 +19,8 @@ CONTACT = 0.5
 
 
 def followed_subjects(clip: ClipInputs, scales: Scales, options: TrackingOptions) -> Iterator[Trajectories]:
-    """Yield each window's tracks, which are the candidates' identities. A `count` keeps those that are seen best."""
-    seen = np.zeros(0)
-    for window in clip.windows():
-        found = clip.candidates(*window)[0]
-        seen = np.bincount(np.append(np.arange(len(seen)), found.identity), np.append(seen, found.score)).astype(float)
-    kept = np.sort(np.argsort(-seen, kind="stable")[: min(options.count or len(seen), np.count_nonzero(seen))])
+    """Yield each window's tracks, which are the candidates' identities. A `count` keeps those that go most places."""
+    kept = _most_travelled(clip, scales.size_px, options.count)
 
     def merge(start: int, stop: int) -> Trajectories:
         wide = clip.widened(start, stop, MARGIN_FRAMES)
@@ -37,6 +34,16 @@ def followed_subjects(clip: ClipInputs, scales: Scales, options: TrackingOptions
         return _with_rivals(Trajectories.concatenate(tracks).sorted(), scales.size_px)
 
     return clip.each_window(merge)
+
+
+def _most_travelled(clip: ClipInputs, size_px: float, count: int | None) -> list[int]:
+    """The identities, in order. A ball or a heap stays in a few places, and a reflection keeps to the walls."""
+    places: set[tuple[int, ...]] = set()
+    for window in clip.windows():
+        found = clip.candidates(*window)[0]
+        visits = np.column_stack([found.identity, centres(found.points) // (size_px / 2)]).astype(int)
+        places.update(map(tuple, np.unique(visits, axis=0).tolist()))
+    return sorted(identity for identity, _ in Counter(place[0] for place in sorted(places)).most_common(count))
 
 
 def _with_rivals(rows: Trajectories, size_px: float) -> Trajectories:

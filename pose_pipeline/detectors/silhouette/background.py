@@ -5,12 +5,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.arrays import Bools, Floats, Image
 from pose_pipeline.detectors.silhouette.light import Light
 
 DARK, LIGHT = -1, 1
 """The sign of an animal's difference from the background."""
-_PEAK_BLUR_PX = 1.0
+_PEAK_BLUR_PX, _WIDEST_BAR_PX = 1.0, 9
 _DISPUTED = 0.25
 """Two pictures of the background disagree where they differ by this share of an animal's contrast."""
 
@@ -41,14 +41,15 @@ def ranked(images: list[Image], rank: int) -> Image:
     return result
 
 
-def difference(image: Image, background: Image, sign: int) -> Image:
-    """How much darker or lighter than the background each pixel is; 0 where it is the other."""
-    return np.asarray(cv2.subtract(background, image) if sign == DARK else cv2.subtract(image, background), np.uint8)
+def blurred_difference(image: Image, background: Image, sign: int) -> Image:
+    """How much darker or lighter than the background each place is; 0 where it is the other."""
+    difference = cv2.subtract(background, image) if sign == DARK else cv2.subtract(image, background)
+    return np.asarray(cv2.GaussianBlur(difference, (0, 0), _PEAK_BLUR_PX), np.uint8)
 
 
 def usual_contrast(samples: list[Image], background: Image, sign: int) -> float:
     """The greatest difference of this sign in a sample that shows an animal, as a third of them are assumed to."""
-    peaks = [cv2.GaussianBlur(difference(image, background, sign), (0, 0), _PEAK_BLUR_PX).max() for image in samples]
+    peaks = [blurred_difference(image, background, sign).max() for image in samples]
     return float(np.quantile(peaks, 0.7))
 
 
@@ -57,13 +58,20 @@ def _without_residents(median: Image, extreme: Image, sign: int, contrast: float
 
     Whichever picture has the outline has the object. So an animal that sleeps is removed, and a hand is not added.
     """
-    apart = cv2.GaussianBlur(difference(median, extreme, sign), (0, 0), _PEAK_BLUR_PX)
-    square = np.ones((3, 3), np.uint8)
-    disputed = cv2.dilate((apart > _DISPUTED * contrast).view(np.uint8), square, iterations=2)
+    apart = blurred_difference(median, extreme, sign)
+    # A grid in the floor cuts a place into strips, whose edges are not its outline.
+    closed = cv2.morphologyEx(apart, cv2.MORPH_CLOSE, np.ones((_WIDEST_BAR_PX,) * 2, np.uint8))
+    disputed = cv2.dilate((closed > _DISPUTED * contrast).view(np.uint8), np.ones((5, 5), np.uint8))
     places: Any
     count, places = cv2.connectedComponents(disputed)
-    edges: Any = [cv2.morphologyEx(each, cv2.MORPH_GRADIENT, square) for each in (median, extreme, apart)]
     inside = disputed > 0
-    vote = (edges[0][inside].astype(np.float32) - edges[1][inside]) * edges[2][inside]
+    # The picture that has the object is the steeper one there, once the floor's own pattern is blurred away.
+    first, second = _slopes(median, inside), _slopes(extreme, inside)
+    vote = (first**2 - second**2).sum(axis=0)
     is_resident = np.bincount(places[inside], vote, count) > 0
     return np.where(is_resident[places], extreme, median)
+
+
+def _slopes(image: Image, where: Bools) -> Floats:
+    blurred = cv2.GaussianBlur(image.astype(np.float32), (0, 0), _WIDEST_BAR_PX / 2)
+    return np.array([cv2.Sobel(blurred, -1, *order)[where] for order in ((1, 0), (0, 1))])

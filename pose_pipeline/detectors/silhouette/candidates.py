@@ -48,7 +48,7 @@ def _heading_weights(bodies: Bodies, kind: Kind, travel: Floats, is_clear: Bools
 
 def _likeness(sizes: Floats, of_kind: float, bodies: Bodies, least: float) -> Floats:
     """1 for sizes near each animal's own usual one, or near its kind's if it was seldom seen alone."""
-    share = sizes / of_kind
+    share = np.maximum(sizes / of_kind, 1e-3)
     for identity in np.unique(bodies.identity):
         own = bodies.identity == identity
         share[own] /= np.median(np.append(share[own & ~bodies.touching], np.ones(_LEAST_FRAMES)))

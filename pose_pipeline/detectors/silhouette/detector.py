@@ -24,6 +24,7 @@ SECTION_BYTES = 128 * 2**20
 """Frames are decided together until their outlines take this much memory, which is an hour of one animal."""
 MOST_UNSTEADY = 0.05
 """The share of a recording's time in which the picture may be disturbed, as by a hand."""
+SHORTEST_PX = 5
 INSTEAD = "Train a detector on labelled frames (`pick-frames`, then `train`), or use `model: person` for people"
 _FRAMES_PER_BATCH = 16
 
@@ -46,9 +47,11 @@ class SilhouetteDetector:
         if len(moved) > 1 and np.average(moved, weights=np.gradient(samples.frames)) > MOST_UNSTEADY:
             raise self._refusal(_how_it_moves(moved, samples.frames))
         if not kinds:
-            raise self._refusal("nothing in it both moves and stands out from the background")
+            raise self._refusal("nothing in it both moves and is darker or lighter than the background")
         if not kinds[0].is_whole:
             raise self._refusal("only parts of something show, because it hardly moves or has the background's shade")
+        if kinds[0].length * kinds[0].outliner.factor < SHORTEST_PX:
+            raise self._refusal(f"what moves in it is under {SHORTEST_PX} pixels long")
         self._kinds = [kind for kind in kinds if kind.is_whole]
         self.count = 0
         """How many animals `detect_frames` has found. Their identities count from 0."""

@@ -17,8 +17,6 @@ FULL = 200
 """The cover of a pixel that has exactly the animal's shade. The background's is 0."""
 THIN = 0.35
 """Parts narrower than this share of the body are not body: tails, legs, cables and droppings."""
-_LEAST_CONTRAST = 0.35
-"""Where the background is nearly the animal's own shade, noise must not count as cover."""
 _MARGIN_RADII, _DENSE = 2.0, 0.85
 
 
@@ -61,10 +59,15 @@ class Outliner:
     shade: float
     """The animal's grey level."""
     contrast: float
+    least_contrast: float
+    """Where the background is nearer than this to the animal's own shade, the animal does not show."""
     level: int
     """The cover at which an outline is drawn."""
     radius: float
     """Half of the body's width."""
+    bridge: float
+    """Lines across a body are filled in, up to twice this width. They may be in the floor, or in a lid."""
+    is_noisy: bool
     piece_area: float = 0
     """Outlines smaller than this join those that they nearly touch, as when a spout cuts an animal in two."""
 
@@ -74,7 +77,7 @@ class Outliner:
         step, margin = max(int(self.radius / 2), 1), int(_MARGIN_RADII * self.radius) + 2
         coarse = self._cover(image, gain, (slice(0, None, step), slice(0, None, step)))
         # Whatever could end as one outline must lie in one region, or it would be found twice.
-        grown = -(-len(self._disc) // step)
+        grown = -(-max(len(self._disc), round(2 * self.bridge)) // step)
         regions = cv2.dilate((coarse > self.level).view(np.uint8), np.ones((2 * grown + 1,) * 2, np.uint8))
         for region in _contours(regions):
             left, top, width, height = (step * each for each in cv2.boundingRect(region))
@@ -98,7 +101,7 @@ class Outliner:
 
     def bodies(self, cover: Image) -> Image:
         """1 where the cover reaches the level, after holes are filled and thin parts are opened away."""
-        mask = (cover > self.level).view(np.uint8)
+        mask = bridged((cover > self.level).view(np.uint8), self.bridge)
         if cv2.countNonZero(mask) < self._disc.sum():
             return np.zeros_like(mask)
         contours, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
@@ -111,8 +114,7 @@ class Outliner:
         """The share of the background just outside an outline that is too like the animal to show it."""
         outside = patch.outside() - THIN * self.radius
         rows, columns = np.nonzero((outside > 0) & (outside <= max(self.radius / 2, 1)))
-        around = self.background[rows + patch.corner[1], columns + patch.corner[0]]
-        return float((self.sign * (self.shade - around) < _LEAST_CONTRAST * self.contrast).sum() / max(len(around), 1))
+        return float(self._blends[rows + patch.corner[1], columns + patch.corner[0]].sum() / max(len(rows), 1))
 
     def _separate(self, cover: Image, margin: int) -> Iterator[tuple[Patch, list[int]]]:
         """Each outline in a part of the picture, and the x and y of a point on it."""
@@ -143,8 +145,16 @@ class Outliner:
         step = rows.step or 1
         local = np.array([gain[0] + gain[1] * columns.start + gain[2] * rows.start, gain[1] * step, gain[2] * step])
         seen = relit(np.ascontiguousarray(image[window]), local)
+        if self.is_noisy and step == 1:
+            seen = np.asarray(cv2.GaussianBlur(seen, (3, 3), 0), np.uint8)
         background = np.ascontiguousarray(self.background[window])
-        return _cover(seen, background, self.sign, self.shade, _LEAST_CONTRAST * self.contrast)
+        return _cover(seen, background, self.sign, self.shade, self.least_contrast)
+
+    @cached_property
+    def _blends(self) -> Any:
+        """1 where the background has the animal's shade, and is more than a line."""
+        alike = self.sign * (self.shade - self.background) < self.least_contrast
+        return cv2.morphologyEx(alike.view(np.uint8), cv2.MORPH_OPEN, self._disc)
 
     @cached_property
     def _light(self) -> Light:
@@ -155,6 +165,12 @@ class Outliner:
         reach = max(THIN * self.radius, 1)
         y, x = np.ogrid[-int(reach) : int(reach) + 1, -int(reach) : int(reach) + 1]
         return (np.hypot(x, y) <= reach + 0.25).astype(np.uint8)
+
+
+def bridged(image: Any, reach: float) -> Image:
+    """Fill the dips of a picture that are at most twice `reach` wide."""
+    square = np.ones((2 * round(reach) + 1,) * 2, np.uint8)
+    return np.asarray(cv2.morphologyEx(image, cv2.MORPH_CLOSE, square) if round(reach) else image, np.uint8)
 
 
 def _contours(mask: Any) -> Sequence[Any]:

@@ -82,7 +82,7 @@ def _measure(cover: Image, outside: Floats, radius: float, left: int, top: int) 
         result[12 + 2 * end : 14 + 2 * end] = corner + _base(cover, outside, centre, place, radius)
     result[16:] = _profile(cover, outside, centre, axis, along.std() + 0.5, radius).ravel() / len(rows)
     for index in range(len(rows)):
-        result[1] += cover[rows[index], columns[index]] / (FULL * len(rows))
+        result[1] += min(cover[rows[index], columns[index]], FULL) / (FULL * len(rows))
     result[0], result[2:4], result[4:8] = len(rows), corner + centre, np.array([xx, xy, xy, yy])
     return result
 

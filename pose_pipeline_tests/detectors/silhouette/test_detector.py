@@ -94,6 +94,57 @@ def test_a_blackout_gives_no_poses_and_no_new_animal():
     assert np.flatnonzero(np.isnan(found[:, 0, 0])).tolist() == [100, 101, 102, 103]
 
 
+def lined(period, width, shade, over):
+    """Lines in the floor, which the mouse hides, or `over` it."""
+    is_line = np.arange(400) % period < width
+    return lambda t, image: np.where(is_line & (over | (image > 100)), np.uint8(shade), image)
+
+
+def dark_half(t, image):
+    return np.where(np.arange(400) < 200, np.minimum(image, image // 8 + 66), image)
+
+
+def ripples(t, image):
+    y, x = np.indices(image.shape)
+    return (image + (image > 100) * 16 * np.sin(np.hypot(x - 200, y - 150) / 3 - 0.7 * t)).astype(np.uint8)
+
+
+def clock(t, image):
+    boxed = cv2.rectangle(image.copy(), (0, 0), (190, 26), 0, -1)
+    return cv2.putText(boxed, f"10:{t // 30:02d}:{t * 33 % 1000:03d}", (4, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 255, 2)
+
+
+SCENES = {
+    "a grid floor": lined(9, 3, 45, over=False),
+    "a ruled floor": lined(60, 2, 40, over=False),
+    "a wire lid": lined(14, 1, 170, over=True),
+    "a dark half": dark_half,
+    "ripples": ripples,
+    "a clock": clock,
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_one_mouse_stays_one_whole_mouse(scene):
+    rig, images = filmed(1)
+    found = centres(detect([SCENES[scene](t, image) for t, image in enumerate(images)]), rig.frames)
+    assert found.shape[1] == 1
+    assert np.abs(found - rig.truth[:, :, 1]).max() < 4
+
+
+def test_a_grey_mouse_is_found_beside_a_black_one():
+    (one, first), (other, second) = filmed(1), filmed(3, (110,))
+    found = centres(detect([*map(np.hstack, zip(first, second, strict=True))]), 200)
+    truth = np.hstack([one.truth, other.truth + np.array([400, 0])])[:, :, 1]
+    assert np.abs(found[:, np.argsort(found[0, :, 0])] - truth).max() < 4
+
+
+def test_a_speck_is_refused():
+    images = [cv2.circle(np.full((99, 99), 190, np.uint8), (10 + t, 50), 1, 20, -1) for t in range(80)]
+    with pytest.raises(UserError, match="under 5 pixels"):
+        detect(images)
+
+
 def test_what_moves_outside_the_arena_is_not_learned():
     rig, images = filmed(1)
     beside = [
