@@ -1,0 +1,68 @@
+"""The `person` detector."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.candidates import Candidates
+from pose_pipeline.core.flow import NO_FLOW, FlowSource
+from pose_pipeline.core.threads import map_ahead
+from pose_pipeline.detectors.networks.heatmaps import interleave
+from pose_pipeline.detectors.options import DetectorOptions
+from pose_pipeline.detectors.person.anatomy import SKELETON
+from pose_pipeline.detectors.person.download import cached_bundle
+from pose_pipeline.detectors.person.finder import Finder
+from pose_pipeline.detectors.person.following import Frame, follow_people
+from pose_pipeline.detectors.person.landmarks import Landmarker
+from pose_pipeline.detectors.person.poses import candidates_of
+from pose_pipeline.detectors.person.search import Search
+from pose_pipeline.detectors.person.weights import read_networks
+
+FURTHER_VIEWS = ((1, True), (1.1 * np.exp(0.2j), False), (0.9 * np.exp(-0.2j), True))
+"""How each further close-up is scaled and turned, and whether it shows the other way round from the first.
+
+A video takes only the first of these, because its neighbouring frames do the work of the others.
+"""
+WAITING_FRAMES = 8
+"""This many frames wait for their further close-ups, which keeps a thread busy during a long step of the search."""
+
+
+class PersonDetector:
+    skeleton = SKELETON
+
+    def __init__(self, finder: Finder, landmarker: Landmarker, options: DetectorOptions) -> None:
+        self._finder, self._landmarker, self._options = finder, landmarker, options
+
+    def detect(self, image: Image) -> Candidates:
+        (frame,) = self._frames([image], NO_FLOW)
+        return self._candidates(FURTHER_VIEWS, frame)
+
+    def subjects(self, image: Image) -> Candidates:
+        """Return one pose for each person, best first."""
+        found = self.detect(image)
+        return found[found.network == 0]
+
+    def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
+        finish = partial(self._candidates, FURTHER_VIEWS[:1])
+        return map_ahead(finish, self._frames(images, flow), self._options.threads, WAITING_FRAMES)
+
+    def _frames(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Frame]:
+        search = Search(self._finder, self._landmarker, self._options.enlarge or 1.0)
+        return follow_people(self._landmarker, search, images, flow)
+
+    def _candidates(self, views: Sequence[tuple[complex, bool]], frame: Frame) -> Candidates:
+        people = []
+        for seen, circle in ((person.seen, person.circle) for person in frame.people if not person.misses):
+            further = (
+                self._landmarker.look(frame.picture, circle.times(by), seen.mirrored ^ flip) for by, flip in views
+            )
+            people.append(candidates_of([seen, *further]))
+        return interleave(people, self._options.candidates, len(SKELETON))
+
+
+def load(options: DetectorOptions) -> PersonDetector:
+    options.allow_only("candidates", "enlarge", "weights", model="`person`")
+    finder, landmarker = read_networks(options.weights or cached_bundle())
+    return PersonDetector(Finder(finder), Landmarker(landmarker), options)
