@@ -14,10 +14,11 @@ from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.person.anatomy import SKELETON
 from pose_pipeline.detectors.person.download import cached_bundle
 from pose_pipeline.detectors.person.finder import Finder
-from pose_pipeline.detectors.person.following import Frame, follow_people
+from pose_pipeline.detectors.person.following import Frame, Person, follow_people
 from pose_pipeline.detectors.person.landmarks import Landmarker
 from pose_pipeline.detectors.person.poses import candidates_of
 from pose_pipeline.detectors.person.search import Search
+from pose_pipeline.detectors.person.sighting import Sighting
 from pose_pipeline.detectors.person.weights import read_networks
 
 FURTHER_VIEWS = ((1, True), (1.1 * np.exp(0.2j), False), (0.9 * np.exp(-0.2j), True))
@@ -53,12 +54,11 @@ class PersonDetector:
         return follow_people(self._landmarker, search, images, flow)
 
     def _candidates(self, views: Sequence[tuple[complex, bool]], frame: Frame) -> Candidates:
-        people = []
-        for seen, circle in ((person.seen, person.circle) for person in frame.people if not person.misses):
-            further = (
-                self._landmarker.look(frame.picture, circle.times(by), seen.mirrored ^ flip) for by, flip in views
-            )
-            people.append(candidates_of([seen, *further]))
+        def sightings(person: Person) -> list[Sighting]:
+            look = partial(self._landmarker.look, frame.picture, erased=person.seen.erased)
+            return [person.seen, *(look(person.circle.times(by), person.seen.mirrored ^ flip) for by, flip in views)]
+
+        people = [candidates_of(sightings(person)) for person in frame.present]
         return interleave(people, self._options.candidates, len(SKELETON))
 
 

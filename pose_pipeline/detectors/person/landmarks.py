@@ -1,16 +1,17 @@
 """The second network, which takes a close-up of one body and gives its keypoints."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
-from pose_pipeline.core.arrays import Bools, Floats
-from pose_pipeline.detectors.crops.views import Complexes, Picture, Shape, as_complex
-from pose_pipeline.detectors.networks.heatmaps import centre_of_mass, highest_cells
-from pose_pipeline.detectors.person.anatomy import JOINTS, SKELETON, Circle
+from pose_pipeline.core.arrays import Bools, Floats, Image
+from pose_pipeline.detectors.crops.views import OUTSIDE_GREY, Complexes, Picture, Shape, View, as_complex, as_pairs
+from pose_pipeline.detectors.networks.heatmaps import highest_cells
+from pose_pipeline.detectors.person.anatomy import SKELETON, Circle
 from pose_pipeline.detectors.person.runtime import Network
+from pose_pipeline.detectors.person.sighting import MIRRORED, Outline, Sighting
 from pose_pipeline.detectors.person.weights import NetworkFile
 
 SIDE_PX, CELL_PX = 256, 4
@@ -18,7 +19,7 @@ CELLS = SIDE_PX // CELL_PX
 OUTPUT_POINTS = 39
 """The network gives the 33 keypoints, then the centre and the top of the body's circle, then four unused points."""
 MARGIN = 1.25
-"""The network was trained on close-ups that are this many times as wide as the body's circle."""
+"""The network expects a close-up that is this many times as wide as the body's circle."""
 REGRESSION_SIGMA_CELLS = 4.0
 """A heatmap's peak is sought near the point that the network regressed, with a Gaussian prior of this width."""
 PEAK_RADIUS_CELLS = 3
@@ -26,63 +27,55 @@ RIVAL_HEIGHT = 0.6
 """A heatmap's second peak is a rival if it has this share of the height of the first."""
 
 
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """What one close-up shows. Points are complex numbers, in the image's pixels."""
-
-    presence: float
-    """The network's belief that the close-up shows a person."""
-    circle: Circle
-    """Where the network would place the next close-up."""
-    points: Complexes
-    """(K,) the peak of each keypoint's heatmap."""
-    heights: Floats
-    """(K,) the heatmap's value at that peak, from 0 to 1."""
-    rivals: Complexes
-    """(K,) the points again, with each that has a rival peak moved there."""
-    in_view: Floats
-    """(K,) the belief that each keypoint is in the picture. It is 0 for one that is placed outside it."""
-    mirrored: bool
-    """Whether the network saw a mirror image. The keypoints have their true names either way."""
-
-    @cached_property
-    def quality(self) -> float:
-        """How much this looks like a person, from 0 to 1. Heatmaps are sharp on a body and vague on other things."""
-        weights = self.in_view[JOINTS]
-        return self.presence * float(weights @ self.heights[JOINTS] / (weights.sum() + 1e-6))
-
-
 class Landmarker:
     def __init__(self, file: NetworkFile) -> None:
         outputs = [(OUTPUT_POINTS * 5,), (1,), (CELLS, CELLS, OUTPUT_POINTS)]
         self._network = Network(file, "landmark network", (SIDE_PX, SIDE_PX, 3), outputs)
 
-    def look(self, picture: Picture, circle: Circle, mirrored: bool = False) -> Sighting:
+    def look(
+        self, picture: Picture, circle: Circle, mirrored: bool = False, erased: Sequence[Outline] = ()
+    ) -> Sighting:
+        """The `erased` people are painted out, since the network otherwise turns to the clearest person near by."""
         view = circle.times(MARGIN).view(SIDE_PX, mirrored)
-        values, presence, logits = self._network(picture.crop(view, (SIDE_PX, SIDE_PX), 3) * np.float32(1 / 255))
+        pixels = picture.crop(view, (SIDE_PX, SIDE_PX), 3)
+        for outline in erased:
+            _erase(pixels, view, outline)
+        values, presence, logits = self._network(pixels * np.float32(1 / 255))
         values = values.reshape(OUTPUT_POINTS, 5)  # The columns are x, y, depth, visibility and presence.
         regressed = as_complex(values[:, :2])
-        own = list(SKELETON.mirrored if mirrored else range(len(SKELETON)))
-        cells, heights = _peaks(logits.transpose(2, 0, 1)[own], regressed[own] / CELL_PX)
+        own = MIRRORED if mirrored else list(range(len(SKELETON)))
+        cells, (heights, rival_heights) = two_peaks(logits.transpose(2, 0, 1)[own], regressed[own] / CELL_PX)
         # The network measures from the close-up's corner, which is half a pixel before the first pixel's centre.
         (points, rivals), regressed = (view.to_image(each - (0.5 + 0.5j)) for each in (cells * CELL_PX, regressed))
         centre, top = regressed[len(SKELETON) :][:2].tolist()
-        # A heatmap has a peak inside the picture even when its keypoint is outside, which the regression knows better.
+        # A heatmap can peak inside the picture though its keypoint is outside, which the regression knows better.
         in_view = expit(values[own, 4]) * _inside(points, picture.shape) * _inside(regressed[own], picture.shape)
-        rivals = np.where((heights[1] > RIVAL_HEIGHT * heights[0]) & _inside(rivals, picture.shape), rivals, points)
-        return Sighting(float(presence[0]), Circle(centre, top - centre), points, heights[0], rivals, in_view, mirrored)
+        rivals = np.where((rival_heights > RIVAL_HEIGHT * heights) & _inside(rivals, picture.shape), rivals, points)
+        placed = Circle(centre, top - centre)
+        return Sighting(float(presence[0]), placed, points, heights, rivals, in_view, mirrored, tuple(erased))
 
 
-def _inside(points: Complexes, shape: Shape) -> Bools:
-    return (points.real >= 0) & (points.real <= shape[1] - 1) & (points.imag >= 0) & (points.imag <= shape[0] - 1)
-
-
-def _peaks(logits: Floats, regressed: Complexes) -> tuple[Complexes, Floats]:
-    """Return the (2, K) cells and heights of the first and second peaks of (K, rows, columns) logits."""
+def two_peaks(logits: Floats, regressed: Complexes) -> tuple[Complexes, Floats]:
+    """Return the (2, K) places and heights of the first and second peaks of (K, rows, columns) logits, in cells."""
     grid = np.arange(CELLS, dtype=np.float32)
     x, y = ((grid - part[:, None]) ** 2 / (2 * REGRESSION_SIGMA_CELLS**2) for part in (regressed.real, regressed.imag))
     first = highest_cells(logits - x[:, None] - y[..., None])
     x, y = (abs(grid - part[:, None]) <= 2 * PEAK_RADIUS_CELLS for part in first.T)
     cells = np.stack([first, highest_cells(np.where(x[:, None] & y[..., None], -np.inf, logits))])
-    maps, heat = np.arange(len(logits)), 0.5 + 0.5 * np.tanh(logits / 2) + 1e-12  # This is a fast logistic function.
-    return as_complex(centre_of_mass(heat, maps, cells, PEAK_RADIUS_CELLS)[0]), heat[maps, cells[..., 1], cells[..., 0]]
+    # Only the cells around the peaks are turned into probabilities, which saves a tenth of a close-up's time.
+    reach = np.arange(-PEAK_RADIUS_CELLS, PEAK_RADIUS_CELLS + 1)
+    x, y = (cells[..., 0, None, None] + reach).clip(0, CELLS - 1), (cells[..., 1, None] + reach).clip(0, CELLS - 1)
+    heat = expit(logits[np.arange(len(logits))[:, None, None], y[..., None], x]) + 1e-20
+    places = (heat * (x + 1j * y[..., None])).sum(axis=(2, 3)) / heat.sum(axis=(2, 3))
+    return places, heat[..., PEAK_RADIUS_CELLS, PEAK_RADIUS_CELLS]
+
+
+def _erase(pixels: Image, view: View, outline: Outline) -> None:
+    corners = np.rint(as_pairs(view.to_crop(as_complex(outline.corners)))).astype(np.int32)
+    brush_px = np.clip(2 * outline.margin_px / abs(view.step + view.skew), 1, SIDE_PX)
+    cv2.fillConvexPoly(pixels, corners, [OUTSIDE_GREY] * 3)
+    cv2.polylines(pixels, [corners], True, [OUTSIDE_GREY] * 3, int(brush_px))
+
+
+def _inside(points: Complexes, shape: Shape) -> Bools:
+    return (points.real >= 0) & (points.real <= shape[1] - 1) & (points.imag >= 0) & (points.imag <= shape[0] - 1)

@@ -9,7 +9,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.detectors.crops.views import Complexes, as_pairs
 from pose_pipeline.detectors.person.anatomy import JOINTS
-from pose_pipeline.detectors.person.landmarks import Sighting
+from pose_pipeline.detectors.person.sighting import SURE, Sighting
 
 VOTE_SIGMA = 0.15
 """A heatmap's peak supports the places around it by a Gaussian, whose width is this share of the body's radius."""
@@ -25,11 +25,13 @@ def candidates_of(sightings: Sequence[Sighting]) -> Candidates:
     The vote, the plain close-ups and the mirrored ones are numbered as three networks of an ensemble. Tracking then
     averages them where they agree, and does not take one person behind another for a part model's duplicate.
     """
+    best = max(sightings, key=lambda seen: seen.quality)
+    sightings = [seen.with_sides_of(best) for seen in sightings]
     quality = np.array([seen.quality for seen in sightings]) + 1e-9
     weight, standing = quality / quality.sum(), np.sqrt(quality / quality.max())
     peaks, heights = np.array([seen.points for seen in sightings]), np.array([seen.heights for seen in sightings])
     rivals = np.array([seen.rivals for seen in sightings])
-    sigma_px = VOTE_SIGMA * max(abs(sightings[0].circle.up), 1.0)
+    sigma_px = VOTE_SIGMA * max(abs(best.circle.up), 1.0)
 
     def votes_for(poses: Complexes) -> Floats:
         """(poses, close-ups, K) how much each close-up's peak supports each point."""
@@ -44,6 +46,7 @@ def candidates_of(sightings: Sequence[Sighting]) -> Candidates:
     return Candidates.of(
         as_pairs(np.where(in_view > 0.5, poses, np.nan)),
         confidence=in_view * expit(ODDS_PER_SUPPORT * votes_for(poses).sum(axis=1) + ODDS_WITHOUT_SUPPORT),
-        score=min(0.5 + quality.max(), 1) * np.r_[1, VIEW_SCORE * standing, RIVAL_SCORE * standing[has_rival]],
+        score=np.sqrt(min(quality.max() / SURE, 1))
+        * np.r_[1, VIEW_SCORE * standing, RIVAL_SCORE * standing[has_rival]],
         network=np.r_[0, network, network[has_rival]],
     )

@@ -1,6 +1,7 @@
 """The places at which to search for people: grids over the picture at several scales, and whatever moves in it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -59,29 +60,33 @@ class Motion:
 
     def __init__(self, flow: FlowFields) -> None:
         self._flow = flow
-        cells = as_complex(flow.steps[0] * flow.step_px) if len(flow) else np.zeros((1, 1), complex)
-        self._background = complex(np.median(cells.real), np.median(cells.imag))
-        self._speeds = abs(cells - self._background)
-        self._least_px = LEAST_SPEED * len(cells) * flow.cell_px
+        self._cells = as_complex(flow.steps[0] * flow.step_px) if len(flow) else np.zeros((1, 1), complex)
+        self._least_px = LEAST_SPEED * len(self._cells) * flow.cell_px
+
+    @cached_property
+    def _background(self) -> complex:
+        return complex(np.median(self._cells.real), np.median(self._cells.imag))
 
     def carries(self, points: Complexes) -> bool:
         """Whether most of the points move."""
         steps = as_complex(self._flow.sample(self._flow.first_frame, as_pairs(points)))
         return bool(np.mean(abs(steps - self._background) > self._least_px) > 0.5)
 
-    def probes(self, explained: Sequence[Circle]) -> list[Probe]:
-        """Return an upright circle around each patch that moves outside the `explained` circles, largest first."""
-        cell_px = self._flow.cell_px
-        rows, columns = (np.indices(self._speeds.shape) + 0.5) * cell_px - 0.5
-        speeds = self._speeds.copy()
-        for circle in explained:
-            speeds[abs(columns + 1j * rows - circle.centre) < abs(circle.up)] = 0
+    def probes(self, known: Sequence[Floats]) -> list[Probe]:
+        """Return upright circles on what moves outside the boxes around the `known` sets of (N, 2) points."""
+        cell_px, speeds = self._flow.cell_px, abs(self._cells - self._background)
         # Flow spills over the edges of what moves, so only the faster cells outline it.
         moving = speeds > max(self._least_px, speeds.max() / 4)
-        _, _, boxes, centres = cv2.connectedComponentsWithStats(moving.astype(np.uint8))
-        sides_px = boxes[:, 2:4].max(axis=1) * cell_px
+        for points in known:
+            cells = points / cell_px
+            (left, top), (right, bottom) = (
+                np.maximum(each, 0).astype(int) for each in (cells.min(0) - 1, cells.max(0) + 2)
+            )
+            moving[top:bottom, left:right] = False
+        boxes = cv2.connectedComponentsWithStats(moving.astype(np.uint8))[2][1:, :4] * cell_px
+        # A patch that is wider than a person may be several, side by side.
         return [
-            Probe(Circle(complex(*(centres[patch] + 0.5) * cell_px - 0.5), -0.5j * sides_px[patch]), False)
-            for patch in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA], kind="stable")
-            if sides_px[patch] >= SMALLEST_BODY_PX
+            Probe(Circle(complex(x, top + height / 2), -0.5j * height), False)
+            for left, top, width, height in boxes[boxes[:, 3] >= SMALLEST_BODY_PX].tolist()
+            for x in left + np.linspace(0, width, 2 * int(np.ceil(2 * width / height)) + 1)[1::2]
         ]
