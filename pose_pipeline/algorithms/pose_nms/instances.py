@@ -8,11 +8,11 @@ from pose_pipeline.algorithms.body.ellipses import is_ellipse
 from pose_pipeline.algorithms.box_nms import LEAST_ASPECT, box_nms
 from pose_pipeline.algorithms.clip.scales import Scales
 from pose_pipeline.algorithms.clip.tracks import Trajectories
-from pose_pipeline.algorithms.numerics.geometry import boxes, has_points, lengths, pairs_by_frame
+from pose_pipeline.algorithms.numerics.geometry import boxes, has_points, lengths, pairs_by_frame, pose_distances
 from pose_pipeline.algorithms.options import TrackingOptions
 from pose_pipeline.algorithms.pose_nms.pose_space import ellipse_space
 from pose_pipeline.algorithms.pose_nms.solver import pose_nms
-from pose_pipeline.core.arrays import Bools
+from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import FlowFields
 from pose_pipeline.core.skeleton import Skeleton
@@ -38,10 +38,9 @@ def find_instances(
         candidates = box_nms(candidates, NMS_OVERLAP if options.nms_overlap is None else options.nms_overlap)
     if options.merging == "box_nms":
         return Trajectories.of(candidates[candidates.score >= min_score])
-    radius = N_BEST_RADIUS if scales.n_best or scales.networks > 1 else ONE_BEST_RADIUS
     found = pose_nms(
         candidates,
-        options.radius_px or scales.sizes(candidates.points) * radius,
+        options.radius_px or _radii_px(candidates, scales),
         smoothing=options.time_weight,
         window=options.window,
         flow=flow,
@@ -55,6 +54,22 @@ def find_instances(
         found = replace(found, score=np.where(found.pinned, found.score, votes))
     found = found[(found.score >= min_score) & has_points(found.points)]
     return found[found.pinned | ~_duplicates(found, scales)]
+
+
+def _radii_px(candidates: Candidates, scales: Scales) -> Floats:
+    """Return each candidate's radius. It is wide in an ensemble, so that members that stray still merge.
+
+    A member that gives two poses close together may see two subjects there, which a wide radius would merge too.
+    """
+    sizes = scales.sizes(candidates.points)
+    radii = sizes * (N_BEST_RADIUS if scales.n_best or scales.networks > 1 else ONE_BEST_RADIUS)
+    if scales.networks > 1:
+        one, other = pairs_by_frame(candidates.frame, candidates.frame)
+        own = (one != other) & (candidates.network[one] == candidates.network[other])
+        one, other = one[own], other[own]
+        crowded = one[pose_distances(candidates.points[one], candidates.points[other], sizes[one]) < 2 * N_BEST_RADIUS]
+        radii[crowded] = sizes[crowded] * ONE_BEST_RADIUS
+    return radii
 
 
 def _duplicates(found: Trajectories, scales: Scales) -> Bools:

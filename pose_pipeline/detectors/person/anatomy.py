@@ -37,6 +37,8 @@ SKELETON = Skeleton(
 )
 JOINTS = [0, *(_index(side, part) for part in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle") for side in SIDES)]
 """The nose and the limbs' joints. Poses are judged by these, so that the face's many points do not outvote the rest."""
+TRUNK = [_index(side, part) for part in ("eye", "ear", "shoulder", "hip") for side in SIDES]
+"""The keypoints that bound the head and the trunk."""
 
 
 class Circle(NamedTuple):

@@ -55,7 +55,7 @@ class PersonDetector:
 
     def _candidates(self, views: Sequence[tuple[complex, bool]], frame: Frame) -> Candidates:
         def sightings(person: Person) -> list[Sighting]:
-            look = partial(self._landmarker.look, frame.picture, erased=person.seen.erased)
+            look = partial(self._landmarker.look, frame.picture, layers=person.seen.layers)
             return [person.seen, *(look(person.circle.times(by), person.seen.mirrored ^ flip) for by, flip in views)]
 
         people = [candidates_of(sightings(person)) for person in frame.present]

@@ -32,7 +32,7 @@ class Person:
     """A person in one frame."""
 
     seen: Sighting
-    """The latest sighting. While `misses` is above 0, it is from another frame."""
+    """The latest sighting. While `misses` is above 0, it is another frame's, carried here along the flow."""
     circle: Circle
     misses: int = 0
     """The number of frames since the person was seen."""
@@ -66,8 +66,10 @@ def follow_people(landmarker: Landmarker, search: Search, images: Iterable[Image
     for number, image in enumerate(images):
         frame = Frame(Picture(image, grey=False), flow.window(max(number - 1, 0), number))
         # The clearest people go first. They are mostly in front, and are painted out of the others' close-ups.
-        for person in sorted(window[-1].people if window else [], key=lambda each: (each.misses, -each.seen.quality)):
-            _step(landmarker, person, frame, _carried(person, frame.arrival, 1))
+        waiting = sorted(window[-1].people if window else [], key=lambda each: (-each.misses, each.seen.quality))
+        waiting = [_carried(person, frame.arrival, 1) for person in waiting]
+        while waiting:
+            _step(landmarker, waiting.pop(), frame, behind=waiting)
         window.append(frame)
         for seen in search.newcomers(frame.picture, frame.arrival, [person.seen for person in frame.present]):
             if frame.admit(newcomer := Person(seen, seen.circle)):
@@ -79,29 +81,36 @@ def follow_people(landmarker: Landmarker, search: Search, images: Iterable[Image
 
 def _follow_back(landmarker: Landmarker, person: Person, window: Sequence[Frame]) -> None:
     for later, earlier in pairwise(reversed(window)):
-        if not (before := _step(landmarker, person, earlier, _carried(person, later.arrival, -1))):
+        if not (before := _step(landmarker, _carried(person, later.arrival, -1), earlier, behind=[])):
             return
         person = before
 
 
-def _carried(person: Person, flow: FlowFields, direction: int) -> Circle:
-    """Move a person's circle along the flow at their joints, forwards (1) or backwards (-1)."""
-    joints = person.seen.points[JOINTS] + (person.circle.centre - person.seen.circle.centre if person.misses else 0)
-    motion = np.median(np.nan_to_num(flow.sample(flow.first_frame, as_pairs(joints))), axis=0)
-    return Circle(person.circle.centre + direction * complex(as_complex(motion)), person.circle.up)
+def _carried(person: Person, flow: FlowFields, direction: int) -> Person:
+    """Move a person along the flow at their joints, forwards (1) or backwards (-1)."""
+    joints = as_pairs(person.seen.points[JOINTS])
+    step = direction * complex(as_complex(np.median(np.nan_to_num(flow.sample(flow.first_frame, joints)), axis=0)))
+    moved = replace(person.seen, points=person.seen.points + step)
+    return replace(person, seen=moved, circle=Circle(person.circle.centre + step, person.circle.up))
 
 
-def _step(landmarker: Landmarker, person: Person, frame: Frame, circle: Circle) -> Person | None:
-    """Look for a neighbouring frame's person in `circle`, and add them to `frame` unless they are given up."""
-    seen = landmarker.look(frame.picture, circle, erased=[other.seen.outline for other in frame.present])
-    if seen.quality < SURE:
-        seen = max(seen, landmarker.look(frame.picture, circle, mirrored=True), key=lambda each: each.quality)
-    trust = min(seen.quality, MOST_TRUST)
-    placed = Circle(*(old + trust * (new - old) for old, new in zip(circle, seen.circle, strict=True)))
-    found = Person(seen, placed, doubts=0 if seen.quality >= SURE else person.doubts + 1)
-    if seen.quality >= LEAST_QUALITY and found.doubts <= MOST_DOUBTS and frame.admit(found):
-        return found
+def _step(landmarker: Landmarker, person: Person, frame: Frame, behind: Sequence[Person]) -> Person | None:
+    """Look for a person where the flow has carried them, and add them to `frame` unless they are given up."""
+    layers = [other.seen.outline for other in behind]
+    if layers:
+        layers.append(replace(person.seen.outline, erased=False))
+    layers += [other.seen.outline for other in frame.present]
+    looks = [landmarker.look(frame.picture, person.circle, layers=layers)]
+    if looks[0].quality < SURE:
+        looks.append(landmarker.look(frame.picture, person.circle, mirrored=True))
+    # If the better close-up has turned to someone else, the other stands in, unless it shows hardly anything.
+    for seen, least in zip(sorted(looks, key=lambda each: -each.quality), (LEAST_QUALITY, SURE / 2), strict=False):
+        trust = min(seen.quality, MOST_TRUST)
+        placed = Circle(*(old + trust * (new - old) for old, new in zip(person.circle, seen.circle, strict=True)))
+        found = Person(seen, placed, doubts=0 if seen.quality >= SURE else person.doubts + 1)
+        if seen.quality >= least and found.doubts <= MOST_DOUBTS and frame.admit(found):
+            return found
     if person.misses >= MOST_MISSES or person.doubts >= MOST_DOUBTS:
         return None
-    frame.people.append(missed := replace(person, circle=circle, misses=person.misses + 1, doubts=person.doubts + 1))
+    frame.people.append(missed := replace(person, misses=person.misses + 1, doubts=person.doubts + 1))
     return missed

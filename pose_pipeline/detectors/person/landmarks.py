@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
-from pose_pipeline.core.arrays import Bools, Floats, Image
-from pose_pipeline.detectors.crops.views import OUTSIDE_GREY, Complexes, Picture, Shape, View, as_complex, as_pairs
+from pose_pipeline.core.arrays import Bools, Floats
+from pose_pipeline.detectors.crops.views import OUTSIDE_GREY, Complexes, Picture, Shape, as_complex
 from pose_pipeline.detectors.networks.heatmaps import highest_cells
 from pose_pipeline.detectors.person.anatomy import SKELETON, Circle
+from pose_pipeline.detectors.person.outline import Outline, painted
 from pose_pipeline.detectors.person.runtime import Network
-from pose_pipeline.detectors.person.sighting import MIRRORED, Outline, Sighting
+from pose_pipeline.detectors.person.sighting import MIRRORED, Sighting
 from pose_pipeline.detectors.person.weights import NetworkFile
 
 SIDE_PX, CELL_PX = 256, 4
@@ -33,13 +33,13 @@ class Landmarker:
         self._network = Network(file, "landmark network", (SIDE_PX, SIDE_PX, 3), outputs)
 
     def look(
-        self, picture: Picture, circle: Circle, mirrored: bool = False, erased: Sequence[Outline] = ()
+        self, picture: Picture, circle: Circle, mirrored: bool = False, layers: Sequence[Outline] = ()
     ) -> Sighting:
-        """The `erased` people are painted out, since the network otherwise turns to the clearest person near by."""
+        """The `layers` paint other people out, since the network otherwise turns to the clearest person near by."""
         view = circle.times(MARGIN).view(SIDE_PX, mirrored)
         pixels = picture.crop(view, (SIDE_PX, SIDE_PX), 3)
-        for outline in erased:
-            _erase(pixels, view, outline)
+        if layers:
+            pixels[painted(layers, view, SIDE_PX)] = OUTSIDE_GREY
         values, presence, logits = self._network(pixels * np.float32(1 / 255))
         values = values.reshape(OUTPUT_POINTS, 5)  # The columns are x, y, depth, visibility and presence.
         regressed = as_complex(values[:, :2])
@@ -52,7 +52,7 @@ class Landmarker:
         in_view = expit(values[own, 4]) * _inside(points, picture.shape) * _inside(regressed[own], picture.shape)
         rivals = np.where((rival_heights > RIVAL_HEIGHT * heights) & _inside(rivals, picture.shape), rivals, points)
         placed = Circle(centre, top - centre)
-        return Sighting(float(presence[0]), placed, points, heights, rivals, in_view, mirrored, tuple(erased))
+        return Sighting(float(presence[0]), placed, points, heights, rivals, in_view, mirrored, tuple(layers))
 
 
 def two_peaks(logits: Floats, regressed: Complexes) -> tuple[Complexes, Floats]:
@@ -68,13 +68,6 @@ def two_peaks(logits: Floats, regressed: Complexes) -> tuple[Complexes, Floats]:
     heat = expit(logits[np.arange(len(logits))[:, None, None], y[..., None], x]) + 1e-20
     places = (heat * (x + 1j * y[..., None])).sum(axis=(2, 3)) / heat.sum(axis=(2, 3))
     return places, heat[..., PEAK_RADIUS_CELLS, PEAK_RADIUS_CELLS]
-
-
-def _erase(pixels: Image, view: View, outline: Outline) -> None:
-    corners = np.rint(as_pairs(view.to_crop(as_complex(outline.corners)))).astype(np.int32)
-    brush_px = np.clip(2 * outline.margin_px / abs(view.step + view.skew), 1, SIDE_PX)
-    cv2.fillConvexPoly(pixels, corners, [OUTSIDE_GREY] * 3)
-    cv2.polylines(pixels, [corners], True, [OUTSIDE_GREY] * 3, int(brush_px))
 
 
 def _inside(points: Complexes, shape: Shape) -> Bools:

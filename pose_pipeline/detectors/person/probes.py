@@ -72,13 +72,13 @@ class Motion:
         steps = as_complex(self._flow.sample(self._flow.first_frame, as_pairs(points)))
         return bool(np.mean(abs(steps - self._background) > self._least_px) > 0.5)
 
-    def probes(self, known: Sequence[Floats]) -> list[Probe]:
-        """Return upright circles on what moves outside the boxes around the `known` sets of (N, 2) points."""
+    def probes(self, known: Sequence[Complexes]) -> list[Probe]:
+        """Return upright circles on what moves outside the boxes around the `known` poses."""
         cell_px, speeds = self._flow.cell_px, abs(self._cells - self._background)
         # Flow spills over the edges of what moves, so only the faster cells outline it.
         moving = speeds > max(self._least_px, speeds.max() / 4)
         for points in known:
-            cells = points / cell_px
+            cells = as_pairs(points) / cell_px
             (left, top), (right, bottom) = (
                 np.maximum(each, 0).astype(int) for each in (cells.min(0) - 1, cells.max(0) + 2)
             )

@@ -8,8 +8,9 @@ from pose_pipeline.detectors.crops.views import Picture
 from pose_pipeline.detectors.person.anatomy import JOINTS, Circle
 from pose_pipeline.detectors.person.finder import Finder
 from pose_pipeline.detectors.person.landmarks import Landmarker
+from pose_pipeline.detectors.person.outline import Outline
 from pose_pipeline.detectors.person.probes import Motion, Probe, probes_by_scale
-from pose_pipeline.detectors.person.sighting import SURE, Outline, Sighting, certainty, same_person
+from pose_pipeline.detectors.person.sighting import SURE, Sighting, certainty, same_person
 
 PASSES_PER_PERSON, PASSES_IF_NOBODY = 0.5, 3.0
 """The budget for each frame. It grows with a crowd, and an empty frame spends here what poses would have cost."""
@@ -52,7 +53,7 @@ class Search:
             self._budget = 0
             return
         self._budget += PASSES_PER_PERSON * len(known) if known else PASSES_IF_NOBODY
-        moving = motion.probes([seen.outline.corners for seen in known]) if self._budget > 0 else []
+        moving = motion.probes([seen.points for seen in known]) if self._budget > 0 else []
         while self._budget > 0:
             self._turn += 1
             yield moving.pop(self._turn // 2 % len(moving)) if moving and self._turn % 2 else next(self._grids)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from pose_pipeline.core.arrays import Floats
-from pose_pipeline.detectors.crops.views import Complexes, as_pairs
+from pose_pipeline.detectors.crops.views import Complexes
 from pose_pipeline.detectors.person.anatomy import JOINTS, SKELETON, Circle
+from pose_pipeline.detectors.person.outline import Outline
 
 SURE = 0.42
 """Few things other than people reach this quality in two close-ups that agree."""
@@ -19,19 +19,6 @@ SAME_PLACE = 0.2
 FLESH = 0.1
 """A body reaches past its keypoints by this share of its radius."""
 MIRRORED = list(SKELETON.mirrored)
-
-
-@dataclass(frozen=True, eq=False)
-class Outline:
-    """The part of the image that a person covers: a convex polygon, and a margin around it."""
-
-    corners: Floats
-    margin_px: float
-
-    def covers(self, points: Complexes) -> bool:
-        """Whether most of the points lie within the outline."""
-        depths = [cv2.pointPolygonTest(self.corners, point, True) for point in as_pairs(points).tolist()]
-        return 2 * sum(depth > -self.margin_px for depth in depths) > len(depths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +39,8 @@ class Sighting:
     """(K,) the belief that each keypoint is in the picture. It is 0 for one that is placed outside it."""
     mirrored: bool = False
     """Whether the network saw a mirror image. The keypoints have their true names either way."""
-    erased: tuple[Outline, ...] = ()
-    """The other people who were painted out of the close-up."""
+    layers: tuple[Outline, ...] = ()
+    """The outlines that were painted on the close-up, from back to front."""
 
     @cached_property
     def quality(self) -> float:
@@ -63,9 +50,7 @@ class Sighting:
 
     @cached_property
     def outline(self) -> Outline:
-        shown = self.points[self.in_view >= min(self.in_view.max(), 0.5)]
-        corners = np.asarray(cv2.convexHull(as_pairs(shown).astype(np.float32)), np.float32)[:, 0]
-        return Outline(corners, FLESH * abs(self.circle.up))
+        return Outline(self.points, FLESH * abs(self.circle.up))
 
     def with_sides_of(self, other: "Sighting") -> "Sighting":
         """Return this sighting, with left and right exchanged if it then fits the other better."""
@@ -89,7 +74,7 @@ def same_person(new: Sighting, known: Sighting) -> bool:
     A person behind another also lies on that body. They count as a second person if seen with the first painted out.
     """
     shown = [np.array(JOINTS)[seen.in_view[JOINTS] > 0.5] for seen in (new, known)]
-    if known.outline not in new.erased and (
+    if known.outline not in new.layers and (
         known.outline.covers(new.points[shown[0]]) or new.outline.covers(known.points[shown[1]])
     ):
         return True
