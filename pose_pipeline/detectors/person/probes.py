@@ -31,7 +31,7 @@ class Probe(NamedTuple):
 def probes_by_scale(shape: Shape, enlarge: float) -> list[list[Probe]]:
     """Return groups of probes, each of which covers the picture for one size or direction of body."""
     (whole,) = _grid(shape, max(shape), 1, 1)
-    groups = [[Probe(whole, True)], [Probe(whole.times(turn), True) for turn in (1j, -1j, -1)]]
+    groups = [[Probe(whole, True)]]
     side_px = max(shape) / 2
     while side_px * enlarge >= max(SMALLEST_TILE_PX, SMALLEST_SHARE * max(shape)):
         groups.append([Probe(area, True) for area in _grid(shape, side_px, 0.67, 0.67)])
@@ -41,7 +41,8 @@ def probes_by_scale(shape: Shape, enlarge: float) -> list[list[Probe]]:
     while side_px * enlarge >= max(SMALLEST_BODY_PX, SMALLEST_SHARE * shape[0]):
         groups.append([Probe(area, False) for area in _grid(shape, side_px, 0.5, 0.6)])
         side_px *= SCAN_RATIO
-    return groups
+    # Turned pictures come last, so that an upright body is not first read upside down.
+    return [*groups, [Probe(whole.times(turn), True) for turn in (1j, -1j, -1)]]
 
 
 def _grid(shape: Shape, side_px: float, step_across: float, step_down: float) -> list[Circle]:

@@ -12,6 +12,8 @@ from pose_pipeline.detectors.person.outline import Outline
 
 SURE = 0.42
 """Few things other than people reach this quality in two close-ups that agree."""
+UPSIDE_DOWN_DOUBT = 0.2
+"""A body that is upside down loses this share of its quality, and one that lies loses half of it. Most are upright."""
 AGREEMENT_SIGMA = 0.1
 """Two placings of a joint agree by a Gaussian of their distance, whose width is this share of the body's radius."""
 SAME_PLACE = 0.2
@@ -46,7 +48,8 @@ class Sighting:
     def quality(self) -> float:
         """How much this looks like a person, from 0 to 1. Heatmaps are sharp on a body and vague on other things."""
         weights = self.in_view[JOINTS]
-        return self.presence * float(weights @ self.heights[JOINTS] / (weights.sum() + 1e-6))
+        prior = 1 - UPSIDE_DOWN_DOUBT * (1 + np.sin(np.angle(self.circle.up))) / 2
+        return self.presence * float(prior * weights @ self.heights[JOINTS] / (weights.sum() + 1e-6))
 
     @cached_property
     def outline(self) -> Outline:
