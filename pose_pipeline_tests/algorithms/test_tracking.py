@@ -151,6 +151,12 @@ def test_an_ensemble_is_one_subject_and_more_exact_than_a_member():
     assert all_four.wrong == 0 and all_four.mean_px < 0.85 * one.mean_px
 
 
+def test_an_ensemble_keeps_two_subjects_that_walk_side_by_side():
+    truth = walking(100 + 200j + T, 100 + 213j + T)
+    members = [detected(truth, 0.5, seed=seed, network=seed) for seed in range(3)]
+    assert_followed(tracked(Candidates.concatenate(members)), truth)
+
+
 def test_many_candidates_with_clutter_give_the_subjects_alone():
     rng, truth = np.random.default_rng(0), circling(frames=T[:60])
     variants = truth.repeat(30, axis=1) + rng.normal(0, 25, (60, 60, 4, 2)) * (rng.random((60, 60, 4, 1)) < 0.15)
