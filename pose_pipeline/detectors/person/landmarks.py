@@ -64,9 +64,10 @@ def two_peaks(logits: Floats, regressed: Complexes) -> tuple[Complexes, Floats]:
     cells = np.stack([first, highest_cells(np.where(x[:, None] & y[..., None], -np.inf, logits))])
     # Only the cells around the peaks are turned into probabilities, which saves a tenth of a close-up's time.
     reach = np.arange(-PEAK_RADIUS_CELLS, PEAK_RADIUS_CELLS + 1)
-    x, y = (cells[..., 0, None, None] + reach).clip(0, CELLS - 1), (cells[..., 1, None] + reach).clip(0, CELLS - 1)
-    heat = expit(logits[np.arange(len(logits))[:, None, None], y[..., None], x]) + 1e-20
-    places = (heat * (x + 1j * y[..., None])).sum(axis=(2, 3)) / heat.sum(axis=(2, 3))
+    columns, rows = ((cells[..., axis, None] + reach).clip(0, CELLS - 1) for axis in (0, 1))
+    columns, rows = columns[..., None, :], rows[..., None]
+    heat = expit(logits[np.arange(len(logits))[:, None, None], rows, columns]) + 1e-20
+    places = (heat * (columns + 1j * rows)).sum(axis=(2, 3)) / heat.sum(axis=(2, 3))
     return places, heat[..., PEAK_RADIUS_CELLS, PEAK_RADIUS_CELLS]
 
 

@@ -80,9 +80,7 @@ class Motion:
         moving = speeds > max(self._least_px, speeds.max() / 4)
         for points in known:
             cells = as_pairs(points) / cell_px
-            (left, top), (right, bottom) = (
-                np.maximum(each, 0).astype(int) for each in (cells.min(0) - 1, cells.max(0) + 2)
-            )
+            (left, top), (right, bottom) = np.maximum([cells.min(axis=0) - 1, cells.max(axis=0) + 2], 0).astype(int)
             moving[top:bottom, left:right] = False
         boxes = cv2.connectedComponentsWithStats(moving.astype(np.uint8))[2][1:, :4] * cell_px
         # A patch that is wider than a person may be several, side by side.

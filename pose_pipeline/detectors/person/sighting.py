@@ -76,12 +76,12 @@ def same_person(new: Sighting, known: Sighting) -> bool:
 
     A person behind another also lies on that body. They count as a second person if seen with the first painted out.
     """
-    shown = [np.array(JOINTS)[seen.in_view[JOINTS] > 0.5] for seen in (new, known)]
+    new_shown, known_shown = (seen.in_view[JOINTS] > 0.5 for seen in (new, known))
     if known.outline not in new.layers and (
-        known.outline.covers(new.points[shown[0]]) or new.outline.covers(known.points[shown[1]])
+        known.outline.covers(new.points[JOINTS][new_shown]) or new.outline.covers(known.points[JOINTS][known_shown])
     ):
         return True
-    near = _distances(new, known).min(axis=0)[np.isin(JOINTS, np.intersect1d(*shown))] < SAME_PLACE
+    near = _distances(new, known).min(axis=0)[new_shown & known_shown] < SAME_PLACE
     return bool(2 * near.sum() > len(near))
 
 
