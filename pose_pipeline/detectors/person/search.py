@@ -18,6 +18,8 @@ LEAST_PRESENCES = (0.01, 0.1, 0.1, 0.1, 0.1)
 """A start gets up to this many close-ups, while the network's belief in each is at least this. The first is rough."""
 SURE_IF_MOVING = 0.25
 """This certainty is enough for a new person who moves, since most things that are mistaken for people stand still."""
+CLEARLY_BETTER = 1.15
+"""A known person is found anew only with this many times their quality, since following them back again is costly."""
 SAME_CIRCLE = 0.3
 """A start is not tried if it is within this share of the radius of the circle of a person who is seen surely."""
 
@@ -32,7 +34,7 @@ class Search:
         self._turn = 0
 
     def newcomers(self, picture: Picture, flow: FlowFields, known: Sequence[Sighting]) -> Iterator[Sighting]:
-        """Yield people who are not among the `known`, or who are seen better than they are there."""
+        """Yield people who are not among the `known`, or who are seen clearly better than they are there."""
         known, motion = list(known), Motion(flow)
         for probe in self._probes(picture, motion, known):
             self._budget -= probe.by_finder
@@ -73,7 +75,7 @@ class Search:
             seen = self._landmarker.look(picture, circle, turn % 2 == 1, erased)
             if seen.presence < least_presence:
                 break
-            if any(other.quality >= seen.quality and same_person(seen, other) for other in known):
+            if any(CLEARLY_BETTER * other.quality >= seen.quality and same_person(seen, other) for other in known):
                 break
             if last and (sure := certainty(seen, last)) > surest:
                 best, surest = seen, sure
