@@ -1,6 +1,6 @@
 """`model: person` with default settings, beside MediaPipe with the same weights.
 
-    python -m benchmarks.people [jhmdb] [jhmdb-train] [changed] [crossing] [elbow] [nobody] [speed]
+    python -m benchmarks.people [jhmdb] [jhmdb-train] [confidence] [changed] [crossing] [elbow] [nobody] [speed]
 
 Videos go through `run`. Settings are chosen on `jhmdb-train`, which is run only when it is named.
 """
@@ -8,7 +8,7 @@ Videos go through `run`. Settings are chosen on `jhmdb-train`, which is run only
 import subprocess
 import sys
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 
 import cv2
@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks.common import command, new_study, peer_python, print_table
 from benchmarks.detectors import stored_tracks
 from benchmarks.speed.cost import command_cost, cost_of
+from pose_pipeline import connect
 from pose_pipeline.algorithms.accuracy.identity import identity_scores
 from pose_pipeline.algorithms.accuracy.keypoints import either_way_round, within
 from pose_pipeline.algorithms.accuracy.pairs import from_dense
@@ -97,6 +98,23 @@ def tracks_before(study, matrix, video):
     return (stored_tracks(study, f"{video.stem}.mp4", LIMBS) - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
 
 
+def confidence():
+    """How often a point of the best candidate is right, by its confidence, in the study that `jhmdb` leaves."""
+    stated, right = [], []
+    with connect(OUT / "studies/person-test") as tables:
+        query = """SELECT frame, keypoint, x, y, confidence FROM detections JOIN clips USING (clip)
+                   WHERE path = ? AND candidate = 0 AND keypoint IN ?"""
+        for video in sorted((PEOPLE / "jhmdb/test").glob("*.avi")):
+            _, truth, tolerance_px = limbs_in(video.with_suffix(".labels.csv"))
+            for frame, keypoint, x, y, belief in tables.execute(query, [video.name, LIMBS]).fetchall():
+                stated.append(belief)
+                right.append(np.hypot(*(truth[frame, LIMBS.index(keypoint)] - (x, y))) <= tolerance_px[frame])
+    yield "confidence", "points", "% right"
+    for low, high in pairwise((0, 0.5, 0.8, 0.9, 1)):
+        chosen = np.array(right)[(np.array(stated) > low) & (np.array(stated) <= high)]
+        yield f"{low} to {high}", len(chosen), round(100 * float(chosen.mean()))
+
+
 def crossing():
     folder = PEOPLE / "posetrack-crossing"
     tracks = stored_tracks(finished_study("crossing", [folder / "frames"], video={"fps": 25}), "frames", LIMBS)
@@ -141,7 +159,9 @@ def speed():
         yield name, SPEED_FRAMES / cost.seconds, round(cost.peak_mb)
 
 
-CASES = {"jhmdb": partial(jhmdb, "test")} | {case.__name__: case for case in (changed, crossing, elbow, nobody, speed)}
+CASES = {"jhmdb": partial(jhmdb, "test")} | {
+    case.__name__: case for case in (confidence, changed, crossing, elbow, nobody, speed)
+}
 
 if __name__ == "__main__":
     HERE.mkdir(parents=True, exist_ok=True)
