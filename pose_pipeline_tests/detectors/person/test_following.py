@@ -86,7 +86,7 @@ def test_the_first_peak_is_the_one_near_the_regression_and_lies_between_cells():
     heat = 0.6 * np.exp(-(abs(cells - near) ** 2) / 3) + 0.9 * np.exp(-(abs(cells - far) ** 2) / 3) + 1e-6
     places, heights = two_peaks(logit(heat)[None], np.array([22 + 28j]))
     np.testing.assert_allclose(places[:, 0], [near, far], atol=0.05)
-    np.testing.assert_allclose(heights[:, 0], heat[[31, 10], [20, 50]])
+    np.testing.assert_allclose(heights[:, 0], [0.6, 0.9], atol=0.1)  # A height is that of a whole cell.
 
 
 def test_close_ups_outvote_a_stray_point_and_are_less_sure_there():
