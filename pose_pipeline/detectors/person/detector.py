@@ -1,6 +1,7 @@
 """The `person` detector."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Image
 from pose_pipeline.core.candidates import Candidates
 from pose_pipeline.core.flow import NO_FLOW, FlowSource
-from pose_pipeline.core.threads import map_ahead
+from pose_pipeline.core.threads import batched, map_ahead
 from pose_pipeline.detectors.networks.heatmaps import interleave
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.person.anatomy import SKELETON
@@ -27,7 +28,7 @@ FURTHER_VIEWS = ((1, True), (1.1 * np.exp(0.2j), False), (0.9 * np.exp(-0.2j), T
 A video takes only the first of these, because its neighbouring frames do the work of the others.
 """
 WAITING_FRAMES = 8
-"""This many frames wait for their further close-ups, which keeps a thread busy during a long step of the search."""
+"""Frames wait in queues of this length, which keeps the other threads busy during a long step of the search."""
 
 
 class PersonDetector:
@@ -47,6 +48,7 @@ class PersonDetector:
 
     def detect_video(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Candidates]:
         finish = partial(self._candidates, FURTHER_VIEWS[:1])
+        images = _read_ahead(images) if self._options.threads > 1 else images
         return map_ahead(finish, self._frames(images, flow), self._options.threads, WAITING_FRAMES)
 
     def _frames(self, images: Iterable[Image], flow: FlowSource) -> Iterator[Frame]:
@@ -60,6 +62,16 @@ class PersonDetector:
 
         people = [candidates_of(sightings(person)) for person in frame.present]
         return interleave(people, self._options.candidates, len(SKELETON))
+
+
+def _read_ahead(images: Iterable[Image]) -> Iterator[Image]:
+    """Decode on another thread, since following goes frame by frame and so sets the pace."""
+    batches = batched(images, WAITING_FRAMES)
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(next, batches, None)
+        while ready := upcoming.result():
+            upcoming = reader.submit(next, batches, None)
+            yield from ready
 
 
 def load(options: DetectorOptions) -> PersonDetector:
