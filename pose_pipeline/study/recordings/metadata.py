@@ -25,6 +25,11 @@ _NEAR_MISSES = {
 """Titles that seem to mean one of our columns, but in another unit or in none."""
 _NAMES_SOMETHING = re.compile(r"(^|_)(id|animal|subject|mouse|rat|fish|fly|person|participant|cage|litter|tag|no)$")
 """In such a column 12.1 and 12.10 are surely two. In another, they may be one value that was typed two ways."""
+_NAMES_ANIMALS = re.compile(
+    r"(animal|subject|mouse|rat|fish|fly|person|participant|patient)_?(id|no|number|name|tag)?|id|ear_tag"
+)
+LIFELONG = ("genotype", "sex", "strain", "species")
+"""An animal has one value of each. Two values mean that two animals were given one name."""
 _FRACTION = re.compile(r"\d+[.,]\d*[1-9]0*")
 
 
@@ -92,6 +97,7 @@ def metadata_doubts(metadata: Metadata, tracks_in: Callable[[str], Sequence[str]
     for row, (path, track) in enumerate(metadata.subjects):
         if path and track and (found := tracks_in(path)) and track not in found:
             yield str(sheet.error(row, f"{path} has no track {track!r}; its tracks are {', '.join(found[:10])}"))
+    yield from _animal_doubts(sheet, metadata)
     for name in sheet.columns:
         for meant, title in _NEAR_MISSES.items():
             if meant not in sheet and title.fullmatch(name) and sheet.is_numeric(name):
@@ -104,6 +110,26 @@ def metadata_doubts(metadata: Metadata, tracks_in: Callable[[str], Sequence[str]
             )
             if cell and (first := spellings.setdefault(plain, cell)) != cell:
                 yield str(sheet.error(row, f"{name} {cell!r} and {first!r} count as two groups"))
+                break
+
+
+def _animal_doubts(sheet: Sheet, metadata: Metadata) -> Iterator[str]:
+    """Warn where one animal would count as several, or several as one."""
+    if "animal" not in sheet:
+        for name in filter(_NAMES_ANIMALS.fullmatch, sheet.columns):
+            seen = {(cell, path) for cell, (path, _) in zip(sheet.text(name), metadata.subjects, strict=True) if cell}
+            if len({cell for cell, _ in seen}) < len(seen):
+                yield (
+                    f"{sheet.header.path}: recordings with the same {name} count as different animals; "
+                    "if they show one animal, call the column animal"
+                )
+        return
+    for name in (name for name in LIFELONG if name in sheet):
+        known: dict[str, str] = {}
+        for row, (animal, cell) in enumerate(zip(sheet.text("animal"), sheet.text(name), strict=True)):
+            if animal and cell and (first := known.setdefault(animal, cell)) != cell:
+                problem = f"animal {animal!r} has the {name} {cell!r} and also {first!r}; give each animal its own name"
+                yield str(sheet.error(row, problem))
                 break
 
 
