@@ -73,7 +73,16 @@ def given_study(
             "track_names": list(tracks),
             "scales": {},
         }
-        for name in ("frames", "clips", "skeletons", "poses", "centres", "track_metrics", "zone_metrics"):
+        for name in (
+            "frames",
+            "clips",
+            "skeletons",
+            "poses",
+            "centres",
+            "track_metrics",
+            "zone_metrics",
+            "contact_metrics",
+        ):
             stage = STAGES[name]
             rows = tables.get(name) or stage.compute(Work(clip, study.lake, stage.inputs))
             study.lake.write(stage.table, key, rows, Stamp(facts=facts))

@@ -67,7 +67,8 @@ def px_per_mm(clip: Clip) -> float | None:
 
 def _zone_rows(clip: Clip) -> Iterator[Sequence[object]]:
     for name, zone in clip.settings.zones.items():
-        yield name, zone.kind, *zone.bounds, [x for x, _ in zone.corners], [y for _, y in zone.corners]
+        corners = [x for x, _ in zone.corners], [y for _, y in zone.corners]
+        yield name, zone.kind, *zone.bounds, *corners, clip.settings.analysis.is_shelter(name)
 
 
 _ZONES = SettingsView(
@@ -78,6 +79,7 @@ _ZONES = SettingsView(
         Column("shape", "VARCHAR", "`rectangle`, `circle` or `polygon`."),
         *(Column(f"{side}_px", "DOUBLE", "The box around it.") for side in ("left", "top", "right", "bottom")),
         *(Column(f"corners_{axis}", "DOUBLE[]", "Its corners; none for a circle.") for axis in "xy"),
+        Column("shelter", "BOOLEAN", "Whether it is one of `analysis.shelters`."),
     ),
     _zone_rows,
 )
@@ -116,6 +118,7 @@ _ANALYSIS = (
         facing_deg="The largest bearing that counts as facing.",
     ),
     _analysis_view("dwell_settings", lambda clip: [clip.settings.analysis.dwell_s], dwell_s="The shortest stay."),
+    _analysis_view("hiding_settings", lambda clip: [clip.settings.analysis.hiding_s], hiding_s="The shortest absence."),
     _analysis_view(
         "bin_settings",
         lambda clip: (clip.settings.analysis.bin_s, clip.metadata.start_s or 0),

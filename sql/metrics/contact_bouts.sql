@@ -1,11 +1,15 @@
 -- A row per unbroken run of frames, of at least `analysis.contact_s`, in which a keypoint of one track is within
 -- `analysis.contact_distance` of a keypoint of another. Each bout appears once. A gap or a pause ends a bout.
+-- Only bodies touch: the `tail` of `body_parts` does not count.
 --   other                   The other track, whose name sorts after `track`.
 --   start_frame, end_frame  The first and last frame of the bout.
 --   start_s, end_s          From the start of the first to the end of the last.
 --   duration_s              The time between them.
 WITH square_lists AS NOT MATERIALIZED (
-    SELECT clip, frame, track, list(x) AS xs, list(y) AS ys FROM square_poses GROUP BY clip, frame, track
+    SELECT clip, frame, track, list(x) AS xs, list(y) AS ys
+    FROM square_poses
+    JOIN (SELECT clip, keypoint FROM body_parts WHERE in_body) USING (clip, keypoint)
+    GROUP BY clip, frame, track
 ),
 outlines AS NOT MATERIALIZED (
     SELECT *, list_min(xs) AS x0, list_max(xs) AS x1, list_min(ys) AS y0, list_max(ys) AS y1 FROM square_lists

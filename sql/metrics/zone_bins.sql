@@ -2,7 +2,7 @@
 --   bin                       Counted from 0 at the recording's `start_s`.
 --   start_s                   Where the bin starts in the recording.
 --   inside_s                  How long the body's centre is in the zone.
---   time_share                That as a share of the time for which the track has a pose in the bin.
+--   time_share                That as a share of the time in the bin for which the track is seen or known to be hidden.
 --   distance_px, distance_mm  The length of the steps that end in the zone and the bin.
 SELECT
     clip,

@@ -10,6 +10,11 @@ from pose_pipeline.study.settings.shapes import Shape
 
 ELSEWHERE = "elsewhere"
 """The name under which the views report whatever lies in no zone."""
+_NAMES_A_SHELTER = re.compile(
+    r"(dark|shelter|nest|hide|hut|house|refuge|burrow|den|igloo|tube|tunnel)"
+    r"[\W_]*(box|zone|side|area|chamber|compartment)?[\W_]*\d*",
+    re.IGNORECASE,
+)
 
 
 def quantity(text: str, per: str = "") -> tuple[float, str]:
@@ -45,13 +50,24 @@ class AnalysisSettings(Section):
     dwell_s: NonNegativeFloat = Field(
         0.2, description="A shorter stay in a zone is not an entry, and a shorter absence is not an exit."
     )
+    shelters: tuple[str, ...] | None = Field(
+        None,
+        description="The zones in which an animal is out of sight. One that vanishes at a shelter stays in it. "
+        "Absent: those with usual names, such as `dark`, `dark box`, `shelter` and `nest`.",
+    )
+    hiding_s: NonNegativeFloat = Field(
+        1, description="A shorter absence is a lapse of tracking, and counts for no zone unless it is within a shelter."
+    )
     contact_distance: str = Field(
         "0.2 bodies",
-        description="Two subjects touch if any two keypoints are this near. In `px`, `mm`, `cm` or `bodies`.",
+        description="Two subjects touch if keypoints of their bodies are this near. In `px`, `mm`, `cm` or `bodies`.",
     )
     contact_s: NonNegativeFloat = Field(0.2, description="The shortest touch that is a bout of contact.")
     facing_deg: float = Field(45, gt=0, le=180, description="A subject faces what lies this near to straight ahead.")
     bin_s: PositiveFloat = Field(60, description="The length of a time bin.")
+
+    def is_shelter(self, zone: str) -> bool:
+        return bool(_NAMES_A_SHELTER.fullmatch(zone)) if self.shelters is None else zone in self.shelters
 
     @field_validator("immobile_speed", "contact_distance")
     @classmethod

@@ -24,10 +24,19 @@ class SettingsFile:
         self._by_patterns: dict[tuple[str, ...], Settings] = {(): self.study}
         for pattern in self.study.recordings:
             self._overridden((pattern,))
+        self._check_shelters()
 
     def for_recording(self, path: str) -> Settings:
         """The study's settings, overridden by each entry of `recordings:` that matches, in the file's order."""
         return self._overridden(tuple(pattern for pattern in self.study.recordings if matches(path, pattern)))
+
+    def _check_shelters(self) -> None:
+        """A shelter may be a zone of only some recordings, but a name that is no zone at all is a mistake."""
+        zones = dict.fromkeys(zone for settings in self._by_patterns.values() for zone in settings.zones)
+        for settings in self._by_patterns.values():
+            if unknown := [name for name in settings.analysis.shelters or () if name not in zones]:
+                known = f"the zones are {', '.join(zones)}" if zones else "there are no zones"
+                raise UserError(f"{self.path}: analysis.shelters names {unknown[0]!r}, but {known}")
 
     def _overridden(self, patterns: tuple[str, ...]) -> Settings:
         if patterns not in self._by_patterns:

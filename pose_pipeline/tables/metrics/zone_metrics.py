@@ -11,14 +11,23 @@ TABLE = Table(
     (
         TRACK,
         Column("zone", "VARCHAR", "The zone's name."),
-        Column("time_s", "DOUBLE", "How long the body's centre is inside."),
-        Column("time_share", "DOUBLE", "That as a share of the time for which the track has a pose."),
+        Column("time_s", "DOUBLE", "How long the body's centre is inside, seen or hidden."),
+        Column(
+            "time_share", "DOUBLE", "That as a share of the time for which the track is seen or known to be hidden."
+        ),
         Column("entries", "INTEGER", "How many `zone_visits` it makes. Being there at the start is one."),
         Column(
             "latency_s", "DOUBLE", "Filmed time from the start of the analysis to the first; NULL if it never enters."
         ),
         Column("distance_px", "DOUBLE", "The length of the steps that end inside."),
         Column("distance_mm", "DOUBLE", "The same in millimetres."),
+        Column("hidden_s", "DOUBLE", "The part of `time_s` for which it is out of sight.", is_added=True),
+        Column(
+            "unplaced_s",
+            "DOUBLE",
+            "Time out of sight that starts or ends at the zone, and counts for no zone.",
+            is_added=True,
+        ),
     ),
 )
 
