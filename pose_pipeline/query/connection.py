@@ -16,6 +16,7 @@ from pose_pipeline.lake.snapshot import Snapshot
 from pose_pipeline.lake.table import CLIP, Table
 from pose_pipeline.lake.views import View, in_order, open_views, table_view, values_view
 from pose_pipeline.query.metadata import metadata_view
+from pose_pipeline.query.statistics.functions import MACROS, add_function
 from pose_pipeline.study.cache.signatures import Budget
 from pose_pipeline.study.sql_files import BUILT_IN
 from pose_pipeline.study.study import Study
@@ -93,6 +94,8 @@ def open_study(study: Study, wanted: Iterable[str] | None = None, keys: Sequence
         made = _generated(study, plans, surveyed_s)
         made |= {name: partial(table_view, snapshot.lake, table, name=name) for name, table in stored.items()}
         connection = open_views((view if view.file else made[view.name]() for view in needed), study.folder / "sql")
+        for macro in MACROS.keys() & {view.name for view in needed}:
+            add_function(connection, study, macro)
     except BaseException:
         snapshot.release()
         raise

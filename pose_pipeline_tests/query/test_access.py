@@ -36,7 +36,7 @@ def test_a_filter_on_one_clip_reads_no_other(study):
             file.write_bytes(b"unreadable")  # In place, so that the connection's snapshot has it too.
         with pytest.raises(duckdb.Error):
             connection.sql("FROM steps").fetchall()
-        for view in set(views) - {"group_summary", "animal_values"}:
+        for view in set(views) - {"group_summary", "animal_values", "group_tests"}:
             connection.sql(f"FROM {view} WHERE clip = '{first}'").fetchall()
 
 

@@ -37,7 +37,9 @@ def zone_times(folder, zones, scenes=None, **analysis):
     """By default the scenes are tracks of two recordings, apart where one could be the next piece of another."""
     early, late = SCENES.copy(), {"from the start": SCENES["from the start"]}
     del early["from the start"]
-    study = given_study(folder, {"a.mp4": scenes} if scenes else {"a.mp4": early, "b.mp4": late}, zones=zones, analysis=analysis)
+    study = given_study(
+        folder, {"a.mp4": scenes} if scenes else {"a.mp4": early, "b.mp4": late}, zones=zones, analysis=analysis
+    )
     found = rows(study, "SELECT zone, track, time_s, hidden_s, unplaced_s FROM zone_metrics")
     return {name: {track: approx(tuple(rest)) for zone, track, *rest in found if zone == name} for name, *_ in found}
 

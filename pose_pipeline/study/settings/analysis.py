@@ -1,4 +1,4 @@
-"""What counts as the body, as rest, as an entry and as contact."""
+"""What counts as the body, as rest, as an entry and as contact, and which groups are compared."""
 
 import re
 from typing import Annotated
@@ -10,6 +10,7 @@ from pose_pipeline.study.settings.shapes import Shape
 
 ELSEWHERE = "elsewhere"
 """The name under which the views report whatever lies in no zone."""
+MOST_FACTORS = 3
 _NAMES_A_SHELTER = re.compile(
     r"(dark|shelter|nest|hide|hut|house|refuge|burrow|den|igloo|tube|tunnel)"
     r"[\W_]*(box|zone|side|area|chamber|compartment)?[\W_]*\d*",
@@ -65,6 +66,13 @@ class AnalysisSettings(Section):
     contact_s: NonNegativeFloat = Field(0.2, description="The shortest touch that is a bout of contact.")
     facing_deg: float = Field(45, gt=0, le=180, description="A subject faces what lies this near to straight ahead.")
     bin_s: PositiveFloat = Field(60, description="The length of a time bin.")
+    factors: tuple[str, ...] | None = Field(
+        None,
+        min_length=1,
+        max_length=MOST_FACTORS,
+        description="The columns of `metadata.csv` that `group_tests` tests together, such as `[genotype, day]`. "
+        "Absent: all that sort the animals into groups.",
+    )
 
     def is_shelter(self, zone: str) -> bool:
         return bool(_NAMES_A_SHELTER.fullmatch(zone)) if self.shelters is None else zone in self.shelters

@@ -23,7 +23,8 @@ class SettingsFile:
         self.study = self._validate(StudySettings, self._given)
         self._by_patterns: dict[tuple[str, ...], Settings] = {(): self.study}
         for pattern in self.study.recordings:
-            self._overridden((pattern,))
+            if self._overridden((pattern,)).analysis.factors != self.study.analysis.factors:
+                raise UserError(f"{path}: recordings: {pattern}: analysis.factors can only be set for the whole study")
         self._check_shelters()
 
     def for_recording(self, path: str) -> Settings:
