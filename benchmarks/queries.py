@@ -39,6 +39,7 @@ ONE_CLIP = {
 GROUPS = {
     "time in a zone by genotype": "FROM group_summary WHERE factor = 'genotype' AND metric = 'time_share'",
     "every metric by every column": "FROM group_summary",
+    "every test": "FROM group_tests",
     "distance per minute by genotype": "SELECT genotype, bin, avg(distance_mm) FROM time_bins "
     "JOIN track_metadata USING (clip, track) GROUP BY ALL",
 }

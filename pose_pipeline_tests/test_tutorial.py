@@ -15,7 +15,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 
 
 def figures(table):
-    return [float(number) for number in re.findall(r"(?<= )\d[\d.]*", table)]
+    return [float(number) for number in re.findall(r"(?<= )-?\d[\d.]*", table)]
 
 
 @pytest.mark.slow
@@ -37,7 +37,9 @@ def test_the_tutorial(tmp_path):
     shown = dict(blocks)
     assert (tmp_path / "experiment" / "genotypes.csv").read_text().startswith(shown["csv"])
     printed = re.search(r"genotype +mice.*\n-.*\nmutant.*\nwild type.*\n", done.stdout)[0]
-    assert figures(printed) == approx(figures(shown["text"]), abs=0.5)
+    summary, test = (code for kind, code in blocks if kind == "text")
+    assert figures(printed) == approx(figures(summary), abs=0.5)
+    assert figures(re.search(r"Welch's t test.*", done.stdout)[0]) == approx(figures(test), rel=0.2, abs=0.002)
 
     study = tmp_path / "open-field"
     with (study / "centre.csv").open() as file:

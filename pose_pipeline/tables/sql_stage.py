@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 _MEMORY_LIMITS = ("160MB", "640MB")
 
 
-def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = None) -> Stage:
+def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = None, once: str | None = None) -> Stage:
     """The stage of the SQL file named after `table`. It may use `reads`, the settings views and other SQL files.
 
-    A clip without rows in the settings view `only_with` gets an empty table at no cost.
+    A clip without rows in the settings view `only_with` gets an empty table at no cost. The view `once`, which
+    is short and is read several times, is computed only once.
     """
     inputs = tuple(each.name for each in reads)
     latest: tuple[Mapping[str, View], list[View], list[str]] = ({}, [], [])
@@ -61,6 +62,9 @@ def sql_stage(table: Table, reads: tuple[Table, ...], only_with: str | None = No
                 f"SET threads = 1; SET enable_progress_bar = false; SET temp_directory = {literal(spill)}"
             )
             try:
+                if once and once in (view.name for view in views):
+                    connection.register("_once", _within_memory(connection, f"FROM {identifier(once)}"))
+                    connection.execute(f"CREATE OR REPLACE VIEW {identifier(once)} AS FROM _once")
                 yield _within_memory(connection, f"SELECT {columns} FROM {identifier(table.name)}")
             except duckdb.Error as error:
                 raise UserError(f"{views[-1].file}: {error}") from error

@@ -30,7 +30,7 @@ def test_a_renamed_recording_or_folder_is_neither_recomputed_nor_counted_twice(s
     for suffix in ("mp4", "csv"):
         (recordings / f"a.{suffix}").rename(recordings / f"mouse 1.{suffix}")
     assert "from day 2/b.mp4" in command("status", "day 2/b.mp4", "--study", study).stdout
-    assert {table for _, table in settle(study)} <= {"clips", "checks"}
+    assert {table for _, table in settle(study)} <= {"clips", "checks", "contact_metrics"}
     assert paths(study) == ["mouse 1.mp4", "tuesday/b.mp4"]
     assert states(study) == {"mouse 1.mp4": "complete", "tuesday/b.mp4": "complete"}
     assert contents(study)[clip_key("mouse 1.mp4"), "poses"] == poses

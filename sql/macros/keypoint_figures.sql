@@ -25,6 +25,6 @@ SELECT
     avg((origin = 'repaired')::INTEGER) AS repaired_share,
     avg((origin = 'filled')::INTEGER) AS filled_share
 FROM with_bins('moves', binned)
-JOIN (SELECT clip, bin, count_if(analysed) AS analysed FROM with_bins('frames', binned) GROUP BY clip, bin) USING (clip, bin)
+JOIN analysed_bins(binned) USING (clip, bin)
 JOIN scales USING (clip)
 GROUP BY clip, track, keypoint, bin, analysed, px_per_mm

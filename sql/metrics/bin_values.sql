@@ -1,4 +1,4 @@
--- A row per track, time bin and figure of `time_bins`, `contact_bins` and `zone_bins`: `metric_values` over time.
+-- A row per track, time bin and figure of `time_bins`, `immobility_bins`, `contact_bins` and `zone_bins`: `metric_values` over time.
 --   bin, start_s  As in `time_bins`.
 --   zone, metric  As in `metric_values`, under the same names.
 --   value         The figure. One that is NULL has no row.
@@ -6,6 +6,8 @@ FROM (
     SELECT clip, track, bin, start_s, zone, COLUMNS(* EXCLUDE (clip, track, bin, start_s, zone))::DOUBLE
     FROM (
         FROM time_bins
+        UNION ALL BY NAME
+        FROM immobility_bins
         UNION ALL BY NAME
         FROM contact_bins
         UNION ALL BY NAME

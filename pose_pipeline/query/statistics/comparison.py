@@ -35,9 +35,9 @@ def compare(seen: Observations) -> list[Effect]:
     if seen.is_complete.all():
         if [len(names) for names in seen.level_names] == [2]:
             return [_t_test(seen)]
-        return _f_tests(seen, anova_ratios(seen), _anova_name(seen))
+        return _f_tests(seen, anova_ratios(seen), _anova_name(seen), "Greenhouse-Geisser")
     if len(seen.within) == 1:
-        return _f_tests(seen, mixed_model_ratios(seen), "linear mixed model")
+        return _f_tests(seen, mixed_model_ratios(seen), "linear mixed model", "Huynh-Feldt")
     # One random intercept does not describe two repeated factors, and would find effects where there are none.
     complete = seen.of_complete_animals()
     lost = f"{seen.animal_count - complete.animal_count} of {seen.animal_count} animals lack a session"
@@ -91,8 +91,9 @@ def _t_test(seen: Observations) -> Effect:
     )
 
 
-def _f_tests(seen: Observations, ratios: dict[Term, Ratio], test: str) -> list[Effect]:
-    return [_f_test(seen, _name(seen, term), ratios[term], test) for term in _effects(seen)]
+def _f_tests(seen: Observations, ratios: dict[Term, Ratio], test: str, correction: str) -> list[Effect]:
+    names = {term: f"{test}, {correction} corrected" if ratios[term].epsilon else test for term in _effects(seen)}
+    return [_f_test(seen, _name(seen, term), ratios[term], name) for term, name in names.items()]
 
 
 def _f_test(seen: Observations, effect: str, ratio: Ratio, test: str) -> Effect:
@@ -108,7 +109,7 @@ def _f_test(seen: Observations, effect: str, ratio: Ratio, test: str) -> Effect:
     df, df_error = (each * (ratio.epsilon or 1.0) for each in (ratio.df, ratio.df_error))
     return replace(
         untested,
-        test=f"{test}, Greenhouse-Geisser corrected" if ratio.epsilon else test,
+        test=test,
         statistic=float(statistic),
         df=df,
         df_error=df_error,

@@ -19,7 +19,7 @@ class Ratio:
     error_variance: float
     df_error: int
     epsilon: float | None = None
-    """Greenhouse and Geisser's factor for both degrees of freedom, if the effect needs one."""
+    """The factor for both degrees of freedom, if the effect needs one."""
 
 
 def indicators(levels: Ints, term: Term) -> Floats:

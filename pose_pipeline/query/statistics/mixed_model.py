@@ -38,7 +38,7 @@ def mixed_model_ratios(seen: Observations) -> dict[Term, Ratio]:
     white = {term: _whitened(own, seen.animal, ratio) for term, own in columns.items()}
     fitted = np.linalg.lstsq(white_cells, white_values)[0]
     variance = np.square(white_values - white_cells @ fitted).sum() / (len(values) - cells.shape[1])
-    epsilon = _epsilon((values - cells @ fitted)[:, 0], seen.animal, seen.levels[:, repeated])
+    epsilon = _epsilon((values - cells @ fitted)[:, 0], seen.animal, seen.levels[:, repeated], df_within)
     errors = {True: (variance, df_within, epsilon), False: (variance, df_between, None)}
     return {term: Ratio(*added_by(term, white, white_values), *errors[repeated in term]) for term in white}
 
@@ -66,8 +66,11 @@ def _variance_ratio(cells: Floats, values: Floats, animal: Ints) -> float:
     return float(np.exp(minimize_scalar(deviance, bounds=_LOG_RATIO_BOUNDS, options={"xatol": 1e-7}).x))
 
 
-def _epsilon(left: Floats, animal: Ints, session: Ints) -> float | None:
-    """Estimate epsilon from the variance of each two sessions' difference, over the animals that have both."""
+def _epsilon(left: Floats, animal: Ints, session: Ints, df_within: int) -> float | None:
+    """Estimate epsilon from the variance of each two sessions' difference, over the animals that have both.
+
+    Gaps make Greenhouse and Geisser's estimate too low, so it gets Huynh and Feldt's correction for that bias.
+    """
     table, has = np.zeros((2, animal.max() + 1, session.max() + 1))
     table[animal, session], has[animal, session] = left, 1
     squares = np.square(table).T @ has
@@ -76,4 +79,9 @@ def _epsilon(left: Floats, animal: Ints, session: Ints) -> float | None:
     variances = np.where(shared > 0, summed / np.maximum(shared, 1), summed.sum() / shared.sum())
     np.fill_diagonal(variances, 0)
     contrasts = helmert(len(variances))
-    return greenhouse_geisser(-contrasts @ variances @ contrasts.T / 2)
+    if (biased := greenhouse_geisser(-contrasts @ variances @ contrasts.T / 2)) is None:
+        return None
+    count, df = len(contrasts), df_within / len(contrasts)
+    if df <= count * biased:  # There are too few animals for the correction.
+        return biased
+    return float(np.clip(((df + 1) * count * biased - 2) / (count * (df - count * biased)), biased, 1))

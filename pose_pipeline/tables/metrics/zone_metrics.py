@@ -31,4 +31,4 @@ TABLE = Table(
     ),
 )
 
-STAGE = sql_stage(TABLE, reads=(frames.TABLE, centres.TABLE), only_with="zones")
+STAGE = sql_stage(TABLE, reads=(frames.TABLE, centres.TABLE), only_with="zones", once="zone_absences")
