@@ -74,7 +74,7 @@ def test_p_is_adjusted_over_the_metrics_of_each_effect(tmp_path):
     ("changed", "note"),
     [
         ({"animal": lambda m, d: m % 3}, "not tested: animal '0' has more than one genotype"),
-        ({"animal": lambda m, d: ""}, "a recording with no animal in the metadata counts as one animal"),
+        ({"animal": lambda m, d: ""}, "without a name under animal, each recording counts as one animal"),
         ({"factors": ["genotype", "dya"]}, "not tested: analysis.factors in pose.yaml names 'dya'"),
         ({"factors": ["genotype"], "genotype": lambda m, d: ["a", "b", ""][m // 2]}, "4 of 12 tracks lack"),
         ({"genotype": lambda m, d: "wt", "day": lambda m, d: 1}, "not tested: no column of the metadata sorts"),

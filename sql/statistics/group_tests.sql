@@ -71,7 +71,7 @@ SELECT
         'not tested: ' || problem,
         note,
         CASE WHEN tracks < all_tracks THEN format('{} of {} tracks lack this figure or a group', all_tracks - tracks, all_tracks) END,
-        CASE WHEN test IS NOT NULL AND NOT has_names THEN 'a recording with no animal in the metadata counts as one animal' END
+        CASE WHEN test IS NOT NULL AND NOT has_names THEN 'without a name under animal, each recording counts as one animal' END
     ), '') AS note
 FROM designs
 LEFT JOIN ranked USING (factors)
