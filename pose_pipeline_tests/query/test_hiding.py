@@ -93,6 +93,12 @@ def test_a_mouse_that_leaves_the_only_zone_hides_elsewhere(tmp_path):
     assert (found["light"]["m"], found["elsewhere"]["m"]) == ((26, 0, 0), (40, 40, 0))
 
 
+def test_a_single_keypoint_can_hide(tmp_path):
+    tracks = {"m": SCENES["through the door"][:, 1:2]}
+    study = given_study(tmp_path, {"a.mp4": tracks}, keypoints=["centre"], zones={"far": DARK})
+    assert rows(study, "SELECT time_s FROM zone_metrics WHERE zone = 'far'") == [approx((40,))]
+
+
 def test_two_pieces_of_one_track_do_not_both_get_the_hidden_time(tmp_path):
     pieces = {"before": scene((3, 150, 150), 43), "after": scene(43, (3, 150, 150))}
     assert zone_times(tmp_path, {"dark": DARK}, pieces)["dark"] == {"before": (3, 0, 43), "after": (3, 0, 43)}

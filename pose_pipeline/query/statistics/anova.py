@@ -1,7 +1,5 @@
 """Analysis of variance where every animal has every session: between animals, within them, or both."""
 
-from functools import reduce
-
 import numpy as np
 from scipy.linalg import helmert
 
@@ -38,5 +36,8 @@ def anova_ratios(seen: Observations) -> dict[Term, Ratio]:
 
 def _contrasts(seen: Observations, term: Term) -> Floats:
     """Orthonormal rows that compare the levels of the term's factors, and average over the other repeated factors."""
-    full = {factor: helmert(len(seen.level_names[factor]), full=True) for factor in seen.within}
-    return reduce(np.kron, (rows[1:] if factor in term else rows[:1] for factor, rows in full.items()), np.ones((1, 1)))
+    contrasts: Floats = np.ones((1, 1))
+    for factor in seen.within:
+        rows = helmert(len(seen.level_names[factor]), full=True)
+        contrasts = np.kron(contrasts, rows[1:] if factor in term else rows[:1])
+    return contrasts

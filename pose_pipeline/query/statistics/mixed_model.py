@@ -39,8 +39,12 @@ def mixed_model_ratios(seen: Observations) -> dict[Term, Ratio]:
     fitted = np.linalg.lstsq(white_cells, white_values)[0]
     variance = np.square(white_values - white_cells @ fitted).sum() / (len(values) - cells.shape[1])
     epsilon = _epsilon((values - cells @ fitted)[:, 0], seen.animal, seen.levels[:, repeated], df_within)
-    errors = {True: (variance, df_within, epsilon), False: (variance, df_between, None)}
-    return {term: Ratio(*added_by(term, white, white_values), *errors[repeated in term]) for term in white}
+    ratios = {}
+    for term in white:
+        explained, df = added_by(term, white, white_values)
+        df_error, correction = (df_within, epsilon) if repeated in term else (df_between, None)
+        ratios[term] = Ratio(explained, df, variance, df_error, correction)
+    return ratios
 
 
 def _whitened(rows: Floats, animal: Ints, ratio: float) -> Floats:
@@ -59,7 +63,7 @@ def _variance_ratio(cells: Floats, values: Floats, animal: Ints) -> float:
 
     def deviance(log_ratio: float) -> float:
         # The diagonal of R holds both the determinant of the cells' cross product and the residuals' length.
-        *pivots, left = np.abs(np.linalg.qr(_whitened(stacked, animal, np.exp(log_ratio)), mode="r").diagonal())
+        *pivots, left = np.abs(np.diag(np.linalg.qr(_whitened(stacked, animal, np.exp(log_ratio)), mode="r")))
         of_fit = 2 * (len(values) - len(pivots)) * np.log(left) + 2 * np.log(pivots).sum()
         return float(of_fit + np.log1p(counts * np.exp(log_ratio)).sum())
 
