@@ -56,3 +56,15 @@ def test_contact_is_unknown_without_the_scale_that_its_threshold_needs(tmp_path)
     tracks = {"a": walker(np.zeros(5)), "b": walker(np.full(5, 22))}
     study = given_study(tmp_path, {"a.mp4": tracks}, analysis={"contact_distance": "5 mm"})
     assert rows(study, "SELECT contact_s, contacts FROM contact_metrics") == [(None, None)] * 2
+
+
+def test_a_crowds_contacts_are_those_of_comparing_every_two_points(tmp_path):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-40, 260, (12, 150, 1, 2)) + rng.normal(0, 10, (12, 150, 3, 2))
+    points[rng.random(points.shape[:3]) < 0.02] *= 500  # A stray point stretches its animal over the whole grid.
+    tracks = {f"m{number:02}": own for number, own in enumerate(points)}
+    study = given_study(tmp_path, {"a.mp4": tracks}, analysis={"contact_distance": "15 px", "contact_s": 0})
+    apart_px = np.linalg.norm(points[:, None, :, :, None] - points[None, :, :, None], axis=-1).min(axis=(3, 4))
+    expected = [(f"m{a:02}", f"m{b:02}", frame) for a, b, frame in np.argwhere(apart_px <= 15) if a < b]
+    found = rows(study, "SELECT track, other, unnest(range(start_frame, end_frame + 1)) FROM contact_bouts")
+    assert sorted(found) == expected and len(expected) > 100

@@ -14,12 +14,34 @@ WITH square_lists AS NOT MATERIALIZED (
 outlines AS NOT MATERIALIZED (
     SELECT *, list_min(xs) AS x0, list_max(xs) AS x1, list_min(ys) AS y0, list_max(ys) AS y1 FROM square_lists
 ),
+-- Only animals that share a square of a grid are compared, so a crowd does not cost the square of its size.
+grids AS NOT MATERIALIZED (
+    SELECT clip, max(contact_px) / 2 + 1 AS margin_px, 4 * (margin_px + coalesce(median(body_length_px), 0)) AS square_px
+    FROM contact_distances
+    JOIN track_metrics USING (clip, track)
+    GROUP BY clip
+),
+squares AS NOT MATERIALIZED (
+    SELECT *, unnest(range(first_row, square_of(y1 + margin_px, square_px) + 1)) AS grid_row
+    FROM (
+        SELECT
+            *,
+            square_of(x0 - margin_px, square_px) AS first_column,
+            square_of(y0 - margin_px, square_px) AS first_row,
+            unnest(range(square_of(x0 - margin_px, square_px), square_of(x1 + margin_px, square_px) + 1)) AS grid_column
+        FROM outlines
+        JOIN grids USING (clip)
+    )
+),
 touching AS (
     SELECT clip, frame, one.track, other
-    FROM outlines AS one
-    JOIN contact_distances USING (clip, track)
-    JOIN (SELECT * RENAME (track AS other) FROM outlines) AS two USING (clip, frame, other)
+    FROM squares AS one
+    JOIN (SELECT * RENAME (track AS other) FROM squares) AS two USING (clip, frame, grid_column, grid_row)
+    JOIN contact_distances USING (clip, track, other)
     WHERE one.track < other AND CASE
+        -- Two that share several squares are compared in the first.
+        WHEN grid_column > greatest(one.first_column, two.first_column) OR grid_row > greatest(one.first_row, two.first_row)
+        THEN false
         -- Their boxes rule out most frames, before any two keypoints are compared.
         WHEN greatest(one.x0 - two.x1, two.x0 - one.x1, one.y0 - two.y1, two.y0 - one.y1) <= contact_px
         THEN list_min(list_transform(one.xs, lambda x, i:
