@@ -19,17 +19,21 @@ class Page(NamedTuple):
 def report(
     study: Path, clips: ClipNames, by: Sequence[str], videos: bool, out: Path | None, progress: Progress = silent
 ) -> Page:
-    from pose_pipeline.report.study_report import WRITTEN, is_report, write_report
+    from pose_pipeline.report.files import ReportFiles, is_report, part_name
+    from pose_pipeline.report.study_report import write_report
 
     opened = Study(study)
     folder = (out or opened.folder / "report").expanduser()
     check_outside_inputs(opened, folder, "a report's files")
-    in_the_way = next((folder / name for name in WRITTEN if (folder / name).exists()), None)
-    is_ours = is_report(folder / "index.html") or not (out or (folder / "index.html").exists())
+    keys = opened.chosen(clips)
+    is_part = not out and 0 < len(keys) < len(opened.paths)
+    files = ReportFiles(folder, part_name([opened.paths[key] for key in keys]) if is_part else "")
+    in_the_way = next((path for path in (files.page, files.figures, files.videos) if path.exists()), None)
+    is_ours = is_report(files.page) or not (out or files.page.exists())
     if in_the_way and not is_ours:
         raise UserError(f"{in_the_way} is not from a report, and would be overwritten; choose another --out")
-    problems = write_report(opened, folder, opened.chosen(clips), by, videos, progress)
-    return Page(folder.resolve() / "index.html", [*notes(opened), *problems])
+    problems = write_report(opened, files, keys, by, videos, progress)
+    return Page(folder.resolve() / files.page.name, [*notes(opened), *problems])
 
 
 def draw(study: Path, clips: ClipNames) -> Page:

@@ -16,7 +16,10 @@ def report(
     ] = None,
     videos: Annotated[bool, typer.Option(help="Draw an overlay video for each clip.")] = True,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write. Absent: report/ in the study.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where to write. Absent: report/ in the study, where named clips get their own page."
+        ),
     ] = None,
     study: StudyOption = HERE,
 ) -> None:

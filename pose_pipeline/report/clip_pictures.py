@@ -7,12 +7,16 @@ from pose_pipeline.core.arrays import Bools, Floats
 from pose_pipeline.lake.table import numbered
 from pose_pipeline.report import time_charts
 from pose_pipeline.report.html import jpeg_uri
+from pose_pipeline.report.lettering import TAG_HEIGHT_EM, TAG_MARGINS_EM, shortened, width_em
 from pose_pipeline.report.palette import colour, rgb
 from pose_pipeline.report.scene import Scene
+from pose_pipeline.report.tag_places import zone_tags
 from pose_pipeline.tables.keypoint_rows import StoredPoses
 from pose_pipeline.tables.settings_views import px_per_mm
 
 _PICTURE_PX = 640
+_NAME_PX, _PICTURE_EM = 11, 31
+"""The size of a zone's name on a phone, and the picture's width in those units, as in `pages/style.css`."""
 _OCCUPANCY_CELLS = 96
 _TRACE_POINTS = 600
 _EXCERPT_FRAMES = 120
@@ -22,7 +26,20 @@ def clip_pictures(scene: Scene) -> dict[str, object]:
     """The pictures, by the names that `pages/clip.html` gives them."""
     artist = _ClipArtist(scene)
     maps = {"trajectories": artist.trajectories(), "occupancy": artist.occupancy()}
-    return maps | {"speeds": artist.speeds(), "excerpt": artist.excerpt()}
+    return maps | {"speeds": artist.speeds(), "excerpt": artist.excerpt(), "zone_names": _zone_names(scene)}
+
+
+def _zone_names(scene: Scene) -> list[dict[str, object]]:
+    """Each zone's name as shown, and its middle in per cent of the picture. The browser draws it, with its fonts."""
+    zones, scale = scene.clip.settings.zones, _NAME_PX * _PICTURE_EM / scene.size[0]
+    width, height = (max(round(side * scale), 1) for side in scene.size)
+    shown = [shortened(name, 0.9 * _PICTURE_EM) for name in zones]
+    sizes = [((width_em(name) + TAG_MARGINS_EM) * _NAME_PX, TAG_HEIGHT_EM * _NAME_PX) for name in shown]
+    corners = zone_tags([zone.outline * scale for zone in zones.values()], sizes, (width, height))
+    return [
+        {"text": shown[zone], "middle": 100 * np.add(corner, np.divide(sizes[zone], 2)) / (width, height)}
+        for zone, corner in corners.items()
+    ]
 
 
 class _ClipArtist:

@@ -1,6 +1,5 @@
 """Which comparisons between groups a study allows, and their figures."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.spreadsheet.cells import column_name
 from pose_pipeline.report import group_charts
-from pose_pipeline.study.cache.signatures import fingerprint
+from pose_pipeline.report.files import figure_name
 from pose_pipeline.study.recordings.metadata import MEANINGFUL
 from pose_pipeline.study.settings.analysis import ELSEWHERE
 
@@ -21,7 +20,7 @@ _MAX_FACTORS = 3
 _NO_LEVEL = "(not given)"
 _METRICS = {
     "time_share": ("Time in {zone}", "share of time (%)", 100),
-    "entries": ("Entries into {zone}", "entries", 1),
+    "entries": ("Entries into {zone}", "entries (count)", 1),
     "distance_{unit}": ("Distance", "distance ({unit})", 1),
     "mean_speed_{unit}_s": ("Mean speed", "speed ({unit}/s)", 1),
     "immobile_s": ("Immobility", "time immobile (s)", 1),
@@ -49,15 +48,14 @@ class Group:
 class Comparison:
     factor: str
     title: str
+    label: str
+    """What is measured, with its unit."""
     groups: list[Group]
     chart: bytes
 
     @property
     def file_name(self) -> str:
-        """A hash keeps apart titles that would share a file name, such as those of zones `A+` and `a-`."""
-        words = f"{self.title[0].lower()}{self.title[1:]} by {self.factor}"
-        plain = re.sub(r"\W+", "-", words.lower(), flags=re.ASCII).strip("-")[:80]
-        return f"{plain}.svg" if plain.replace("-", " ") == words else f"{plain}-{fingerprint(words)[:6]}.svg"
+        return figure_name(f"{self.title[0].lower()}{self.title[1:]} by {self.factor}")
 
 
 def factors(connection: DuckDBPyConnection, asked: Sequence[str]) -> list[str]:
@@ -95,7 +93,6 @@ def comparisons(connection: DuckDBPyConnection, factor: str, clips: Sequence[str
                     for level in levels
                     for values, recordings in [by_level.get(level, ([], 0))]
                 ]
-                chart = group_charts.comparison(
-                    {group.level: group.values for group in groups}, label.format(unit=unit)
-                )
-                yield Comparison(factor, title.format(zone=zone), groups, chart)
+                named, label = [(group.level, group.values) for group in groups], label.format(unit=unit)
+                chart = group_charts.comparison(named, label, 100 if metric == "time_share" else np.inf)
+                yield Comparison(factor, title.format(zone=zone), label, groups, chart)

@@ -56,6 +56,11 @@ class Scene:
         """The tracks' names, in the order of their colours."""
         return self.open("track_metrics").read(["track"])[0].to_pylist()
 
+    @property
+    def names(self) -> list[str]:
+        """The names that are drawn on its video."""
+        return [*self.tracks, *self.clip.settings.zones]
+
     @cached_property
     def keypoints(self) -> list[str]:
         return self.open("skeletons").read(["keypoint"])[0].to_pylist()

@@ -17,9 +17,11 @@ from pose_pipeline.engine.plan import ClipPlan
 from pose_pipeline.query.connection import open_study
 from pose_pipeline.report import groups
 from pose_pipeline.report.clip_pictures import clip_pictures
+from pose_pipeline.report.files import ReportFiles, replacing_figures
 from pose_pipeline.report.html import write_page
 from pose_pipeline.report.joint_curves import joint_curves
-from pose_pipeline.report.overlay import update_overlay
+from pose_pipeline.report.lettering import undrawable
+from pose_pipeline.report.overlay import remove_other_overlays, update_overlay
 from pose_pipeline.report.palette import MARKED, SIDES, colour
 from pose_pipeline.report.scene import Scene
 from pose_pipeline.study.fates import notes
@@ -27,7 +29,6 @@ from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
 
 _THREADS = min(cores(), 8)
-WRITTEN = ("index.html", "figures", "videos")
 _METRICS = ("track_metrics", "zone_metrics")
 _BY_CLIP = {
     "quality": "FROM clip_quality JOIN (SELECT clip, duration_s FROM clips) USING (clip)",
@@ -44,13 +45,13 @@ _BY_CLIP = {
 
 def write_report(
     study: Study,
-    folder: Path,
+    files: ReportFiles,
     keys: Sequence[str],
     by: Sequence[str] = (),
     videos: bool = True,
     progress: Progress = silent,
 ) -> list[str]:
-    """Write `index.html`, `figures/` and `videos/` for the clips of `keys`. Returns what failed, as messages."""
+    """Write the page, the figures and the videos for the clips of `keys`. Returns what went amiss, as messages."""
     opened = open_study(study)
     with opened.connection as connection:
         tables = {name: _by_clip(connection, query) for name, query in _BY_CLIP.items()}
@@ -64,8 +65,8 @@ def write_report(
         unit = "mm" if all(px_per_mm(scene.clip) for scene in scenes.values()) else "px"
         factors = groups.factors(connection, by)
         compared = {factor: list(groups.comparisons(connection, factor, list(scenes), unit)) for factor in factors}
-        _write_figures(folder / "figures", [each for listed in compared.values() for each in listed])
-        problems = _write_videos(list(scenes.values()), folder / "videos", progress) if videos else {}
+        figures = {each.file_name: each.chart for listed in compared.values() for each in listed}
+        problems = _write_videos(list(scenes.values()), files.videos, progress) if videos else {}
         clips: list[dict[str, Any]] = [
             {name: rows[key] for name, rows in tables.items()}
             | {"key": key, "path": study.paths[key], "scene": scenes.get(key), "video_problem": problems.get(key)}
@@ -81,36 +82,39 @@ def write_report(
                 angles = joint_curves(connection, clip["scene"]) if has_people else None
                 yield clip | {"pictures": pictures, "angles": angles}
 
-        write_page(
-            folder / "index.html",
-            "report.html",
-            title=study.folder.name,
-            notes=notes(study),
-            unit=unit,
-            compared=compared,
-            clips=clips,
-            pictured=pictured(),
-            videos=videos,
-            colour=colour,
-            marked=MARKED,
-            sides=SIDES,
-            reasons=REASONS,
-        )
+        with replacing_figures(files, figures) as kept:
+            write_page(
+                files.page,
+                "report.html",
+                title=study.folder.name,
+                notes=notes(study),
+                unit=unit,
+                compared=compared,
+                figures=files.figures.relative_to(files.folder).as_posix(),
+                clips=clips,
+                clips_in_study=len(study.paths),
+                pictured=pictured(),
+                videos=videos,
+                colour=colour,
+                marked=MARKED,
+                sides=SIDES,
+                reasons=REASONS,
+            )
+    remove_other_overlays(files.videos, study.paths)
     behind = [plan for plan in opened.doubtful if plan.key in keys and (plan.state == "failed" or plan.key in outdated)]
     words = {"failed": "failed in"}
     lacking = (
         f"{plan.path} {words.get(plan.state, 'is left out until the next run:')} {plan.reason}" for plan in behind
     )
-    return [*lacking, *problems.values()]
+    return [*lacking, *problems.values(), *kept, *(_font_notes(list(scenes.values())) if videos else [])]
 
 
-def is_report(page: Path) -> bool:
-    """Whether `write_report` wrote this page."""
-    if not page.is_file():
-        return False
-    with page.open("rb") as file:
-        start = file.read(2**12)
-    return all(mark.encode() in start for mark in ('<link rel="icon" href="data:,">', " · report</title>"))
+def _font_notes(scenes: Sequence[Scene]) -> Iterator[str]:
+    if letters := undrawable(name for scene in scenes for name in scene.names):
+        yield (
+            f"no font on this computer has {letters[:20]!r}, so the videos show those letters' codes; install a font "
+            "that has them, such as Noto (on Debian or Ubuntu, fonts-noto-cjk or fonts-noto-core), and report again"
+        )
 
 
 def _has_old_numbers(plan: ClipPlan) -> bool:
@@ -124,12 +128,6 @@ def _by_clip(connection: DuckDBPyConnection, query: str) -> dict[str, Any]:
         row = dict(zip(result.columns, values, strict=True))
         rows[row["clip"]].append(row)
     return rows
-
-
-def _write_figures(folder: Path, compared: Sequence[groups.Comparison]) -> None:
-    for comparison in compared:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / comparison.file_name).write_bytes(comparison.chart)
 
 
 def _write_videos(scenes: Sequence[Scene], folder: Path, progress: Progress) -> dict[str, str]:

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from pose_pipeline.report.palette import FAINT, INK
 
+FONT_PT = 9
 _STYLE = {
-    "font.size": 9,
+    "font.size": FONT_PT,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "text.parse_math": False,  # A dollar sign in a name is a dollar sign.
     "svg.fonttype": "none",

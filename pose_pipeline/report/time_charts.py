@@ -58,7 +58,7 @@ def both_sides(curves: Mapping[str, Floats], label: str) -> bytes:
     return to_svg(plot)
 
 
-def _blank_panels(*labels: str, width_in: float = 5.6) -> tuple[Figure, list[Axes]]:
+def _blank_panels(*labels: str, width_in: float = 4.2) -> tuple[Figure, list[Axes]]:
     figure = _figure(labels, width_in)
     for axes in figure.axes:
         for drawn in [*axes.lines, *axes.collections]:

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pose_pipeline.report import time_charts
+from pose_pipeline.report.files import ReportFiles
 from pose_pipeline.report.palette import SIDES
 from pose_pipeline.report.study_report import write_report
 from pose_pipeline.study.study import Study
@@ -35,7 +36,7 @@ def test_curves_from_the_side_and_a_reason_otherwise(tmp_path, page):
     (tmp_path / "pose.yaml").touch()
     update(tmp_path)
     study = Study(tmp_path)
-    assert not write_report(study, tmp_path / "report", list(study.paths), videos=False)
+    assert not write_report(study, ReportFiles(tmp_path / "report"), list(study.paths), videos=False)
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((tmp_path / "report" / "index.html").as_uri())
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from pose_pipeline import UserError
 from pose_pipeline.formats.video import read_frames
+from pose_pipeline.report.files import ReportFiles
 from pose_pipeline.report.overlay import overlay_frames, update_overlay
 from pose_pipeline.report.palette import MARKED, colour
 from pose_pipeline.report.scene import Scene
@@ -21,7 +22,7 @@ ZONES = {"<b>left</b>": {"rectangle": [0, 0, 160, 240]}}
 
 def report(folder, **options):
     study = Study(folder)
-    return write_report(study, folder / "report", list(study.paths), **options)
+    return write_report(study, ReportFiles(folder / "report"), list(study.paths), **options)
 
 
 def scene_of(folder):
