@@ -6,7 +6,7 @@ import numpy as np
 from pose_pipeline.core.arrays import Floats, Image, Ints
 from pose_pipeline.lake.table import numbered
 from pose_pipeline.report.lettering import tag_picture
-from pose_pipeline.report.palette import MARKED, colour, rgb
+from pose_pipeline.report.palette import FAINT, MARKED, colour, rgb
 from pose_pipeline.report.scene import ORIGINS, Poses, Scene
 from pose_pipeline.report.tag_places import SubjectTags, zone_tags
 
@@ -57,7 +57,7 @@ class Painter:
         """A line from a tag to its subject's nearest point, which tells whose it is in a crowd."""
         middle = corner + np.array(self._tags[track].shape[1::-1]) // 2
         nearest = points[np.fmin(np.hypot(*(points - middle).T), np.inf).argmin()]
-        cv2.line(canvas, middle.tolist(), np.rint(nearest).astype(int).tolist(), _WHITE, 1, cv2.LINE_AA)
+        cv2.line(canvas, middle.tolist(), np.rint(nearest).astype(int).tolist(), rgb(FAINT), 1, cv2.LINE_AA)
 
     def _pose(self, canvas: Image, track: int, points: Floats, origins: Ints) -> None:
         seen, shade = origins >= 0, rgb(colour(track))

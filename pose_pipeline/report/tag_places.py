@@ -13,9 +13,9 @@ _STEPS = np.repeat([0, 1, 2], len(_DIRECTIONS))[:, None]
 _SPOTS = np.tile(_DIRECTIONS, (3, 1))
 _FLESH = 0.12
 """How far a body reaches beyond its keypoints, as a share of its length."""
-_NEARNESS_COST = 0.05
-"""The cost of lying next to another subject, where lying on it costs 1."""
-_CELL_PX = 4
+_NEARNESS_COST, _STEP_COST, _MOVE_COST = 0.05, 0.03, 0.025
+"""The costs of lying next to another subject, of each step further out, and of moving. Lying on a subject costs 1."""
+_GAP_PX, _CELL_PX = 3, 4
 
 
 class SubjectTags:
@@ -29,7 +29,7 @@ class SubjectTags:
     def place(self, tracks: Ints, points: Floats) -> Ints:
         """The (N, 2) top left corners of the tags of `tracks`, whose keypoints are the (N, K, 2) `points`."""
         low, high = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
-        flesh = _FLESH * (high - low).max(axis=1, keepdims=True) + 3
+        flesh = _FLESH * (high - low).max(axis=1, keepdims=True) + _GAP_PX
         low, high, size = low - flesh, high + flesh, self._sizes[tracks]
         height = size[:, 1:]
         reach = (high - low + size)[:, None] / 2 + _STEPS * height[:, None]
@@ -38,16 +38,17 @@ class SubjectTags:
         count = len(tracks)
         chosen = corners[np.arange(count), self._spot[tracks]]
         # The obstacles are the bodies, the space around them and the tags. A tag's own space and itself are none.
-        starts, ends = np.vstack([low, low - height, chosen]), np.vstack([high, high + height, chosen + size])
+        starts = np.vstack([low, low - height, chosen - _GAP_PX])
+        ends = np.vstack([high, high + height, chosen + size + _GAP_PX])
         others = 1 - np.eye(count)
         weights = np.hstack([0.5 + others / 2, _NEARNESS_COST * others, 2 * others])
         costs = (_covered(chosen, size, starts, ends) * weights).sum(axis=1)
-        for each in np.flatnonzero(costs > _NEARNESS_COST / 2):
-            cost = _covered(corners[each], size[each, None], starts, ends) @ weights[each] + 0.01 * _STEPS[:, 0]
-            cost[self._spot[tracks[each]]] -= _NEARNESS_COST / 2
+        for each in np.flatnonzero(costs + _STEP_COST * _STEPS[self._spot[tracks], 0] > _MOVE_COST):
+            cost = _covered(corners[each], size[each, None], starts, ends) @ weights[each] + _STEP_COST * _STEPS[:, 0]
+            cost[self._spot[tracks[each]]] -= _MOVE_COST
             self._spot[tracks[each]] = best = cost.argmin()
-            chosen[each] = starts[2 * count + each] = corners[each, best]
-            ends[2 * count + each] = chosen[each] + size[each]
+            chosen[each], tag = corners[each, best], 2 * count + each
+            starts[tag], ends[tag] = chosen[each] - _GAP_PX, chosen[each] + size[each] + _GAP_PX
         return chosen.astype(int)
 
 
@@ -77,7 +78,7 @@ def zone_tags(
         x = np.nonzero(mask)[1]
         is_small = len(x) < 3 * width * height
         away = cv2.distanceTransform(1 - mask, cv2.DIST_L2, 3) / height
-        summed = cv2.integral(taken + (mask + 0.2 * away if is_small else 1 - mask + 0.2 * away))
+        summed = cv2.integral(taken + (mask if is_small else 1 - cv2.erode(mask, np.ones((3, 3)))) + 0.2 * away)
         cost = summed[height:, width:] - summed[height:, :-width] - summed[:-height, width:] + summed[:-height, :-width]
         top, left = np.indices(cost.shape)
         cost = cost / (width * height) + 0.02 * top / rows + 0.01 * np.abs(left + width / 2 - x.mean()) / columns

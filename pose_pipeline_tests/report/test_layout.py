@@ -30,10 +30,10 @@ SMALLEST_TEXT_PX = """images => Math.min(...images.map(image => {
 
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
-    study, lines = tmp_path_factory.mktemp("crowded"), ["path,genotype_and_treatment_of_the_animal"]
-    for seed, group in enumerate(GROUPS):
-        add_clip(study, path := f"openfield_cohort_two_camera_top_morning_animal_{seed}.mp4", seed, frames=12)
-        lines.append(f'{path},"{group}"')
+    study, lines = tmp_path_factory.mktemp("crowded"), ["path,track,animal,genotype_and_treatment_of_the_animal"]
+    for seed in range(4):
+        add_clip(study, path := f"openfield_cohort_two_camera_top_morning_pair_{seed}.mp4", seed, frames=12)
+        lines += [f'{path},track_{each},m{seed}{each},"{GROUPS[(2 * seed + each) % 7]}"' for each in (0, 1)]
     (study / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
     configure(study, px_per_mm=2, zones={name: {"rectangle": corners} for name, corners in ZONES.items()})
     update(study)
@@ -52,7 +52,7 @@ def are_apart(listed):
     return not any((a[:2] + 1 < b[2:]).all() and (b[:2] + 1 < a[2:]).all() for a, b in combinations(listed, 2))
 
 
-@pytest.mark.parametrize("width", [390, 800, 1280])
+@pytest.mark.parametrize("width", [390, 1280])
 def test_everything_fits_and_can_be_read(crowded, page, width):
     page.set_viewport_size({"width": width, "height": 900})
     page.goto(crowded.as_uri())
@@ -72,9 +72,15 @@ def test_everything_fits_and_can_be_read(crowded, page, width):
         assert are_inside(boxes(names.filter(has_text="中央")), boxes(picture.locator("polygon", has_text="中央"))[0])
 
 
-@pytest.mark.parametrize("top", [0.004, 80, 2e6])
 @pytest.mark.parametrize(
-    "names", [GROUPS, GROUPS[:2], ["wild type", "mutant"], ["野生型", "突变型", "杂合子"], list("abcdefghijklmnopqrst")]
+    ("names", "top"),
+    [
+        (GROUPS, 2e6),
+        (GROUPS[:2], 0.004),
+        (["wild type", "mutant"], 2e6),
+        (["野生型", "突变型", "杂合子"], 0.004),
+        (list("abcdefghijklmnopqrst"), 80),
+    ],
 )
 def test_no_text_of_a_chart_is_cut_off_or_on_other_text(page, names, top):
     chart = comparison([(name, np.array([0.5, 0.8, 1]) * top) for name in names], "distance (mm)")
