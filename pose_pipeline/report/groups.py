@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -18,21 +19,42 @@ from pose_pipeline.study.settings.analysis import ELSEWHERE
 _MAX_LEVELS = 8
 _MAX_FACTORS = 3
 _NO_LEVEL = "(not given)"
-_METRICS = {
-    "time_share": ("Time in {zone}", "share of time (%)", 100),
-    "entries": ("Entries into {zone}", "entries (count)", 1),
-    "distance_{unit}": ("Distance", "distance ({unit})", 1),
-    "mean_speed_{unit}_s": ("Mean speed", "speed ({unit}/s)", 1),
-    "immobile_s": ("Immobility", "time immobile (s)", 1),
-}
-"""Each metric's title, axis label and multiplier. Those whose title names a zone are shown for each zone."""
+_NOT_GROUPS = ("path", "animal", *MEANINGFUL)
+_BY_ANIMAL = """
+    WITH chosen AS (
+        FROM with_groups('metric_values') SEMI JOIN (SELECT unnest($clips) AS clip) USING (clip) WHERE factor = $factor
+    )
+    SELECT level, zone, metric, list(value ORDER BY animal), len(list_distinct(flatten(list(clips))))
+    FROM by_animal('chosen')
+    GROUP BY level, zone, metric
+    ORDER BY try_cast(level AS DOUBLE), level, zone
+"""
+
+
+class _Metric(NamedTuple):
+    title: str
+    """A metric whose title names a zone is shown for each zone."""
+    quantity: str
+    unit: str
+
+
+def _metrics(length: str) -> dict[str, _Metric]:
+    return {
+        "time_share": _Metric("Time in {zone}", "share of time", "%"),
+        "entries": _Metric("Entries into {zone}", "entries", "count"),
+        f"distance_{length}": _Metric("Distance", "distance", length),
+        f"mean_speed_{length}_s": _Metric("Mean speed", "speed", f"{length}/s"),
+        "immobile_s": _Metric("Immobility", "time immobile", "s"),
+        "contact_s": _Metric("Contact", "time in contact", "s"),
+        "contacts": _Metric("Bouts of contact", "bouts", "count"),
+    }
 
 
 @dataclass(frozen=True)
 class Group:
     level: str
     values: Floats
-    """A value for each track."""
+    """A value for each animal, as in `animal_values`."""
     recordings: int
 
     @property
@@ -48,8 +70,7 @@ class Group:
 class Comparison:
     factor: str
     title: str
-    label: str
-    """What is measured, with its unit."""
+    unit: str
     groups: list[Group]
     chart: bytes
 
@@ -59,40 +80,37 @@ class Comparison:
 
 
 def factors(connection: DuckDBPyConnection, asked: Sequence[str]) -> list[str]:
-    """The columns of `metadata.csv` that were asked for; or else the first few that sort tracks into a few groups."""
+    """The columns of `metadata.csv` that were asked for; or else the first few that sort animals into a few groups."""
     columns = [name for name in connection.sql("FROM metadata_rows").columns if name not in ("clip", "track")]
     if unknown := [name for name in asked if column_name(name) not in columns]:
         raise UserError(f"metadata.csv has no column {unknown[0]!r}; it has {', '.join(columns)}")
-    counted = "SELECT factor, count(DISTINCT level), count(level) FROM track_groups GROUP BY factor"
+    counted = """SELECT factor, count(DISTINCT level), count(DISTINCT (level, animal))
+        FROM track_groups JOIN track_animals USING (clip, track) WHERE level IS NOT NULL GROUP BY factor"""
     grouping = {
         factor
-        for factor, levels, tracks in connection.sql(counted).fetchall()
-        if 2 <= levels <= min(_MAX_LEVELS, max(tracks - 1, 2)) and factor not in ("path", *MEANINGFUL)
+        for factor, levels, animals in connection.sql(counted).fetchall()
+        if 2 <= levels <= min(_MAX_LEVELS, max(animals - 1, 2)) and factor not in _NOT_GROUPS
     }
     return list(map(column_name, asked)) or [name for name in columns if name in grouping][:_MAX_FACTORS]
 
 
 def comparisons(connection: DuckDBPyConnection, factor: str, clips: Sequence[str], unit: str) -> Iterator[Comparison]:
     """A comparison of the levels of `factor` for each metric. `unit` is `mm` or `px`."""
-    rows = connection.execute(
-        """SELECT level, zone, metric, list(value ORDER BY clip, track), count(DISTINCT clip)
-        FROM with_groups(metric_values) SEMI JOIN (SELECT unnest(?) AS clip) USING (clip)
-        WHERE factor = ? GROUP BY level, zone, metric ORDER BY try_cast(level AS DOUBLE), level, zone""",
-        [list(clips), factor],
-    ).fetchall()
+    rows = connection.execute(_BY_ANIMAL, {"clips": list(clips), "factor": factor}).fetchall()
     found: dict[tuple[str | None, str], dict[str | None, tuple[list[float], int]]] = defaultdict(dict)
     for level, zone, metric, values, recordings in rows:
         found[zone, metric][level] = values, recordings
     levels = list(dict.fromkeys(level for level, *_ in rows))
     zones = sorted({zone for zone, _ in found} - {None, ELSEWHERE}, key=str)
     for zone in (*zones, None):
-        for metric, (title, label, multiplier) in _METRICS.items():
-            if ("{zone}" in title) == (zone is not None) and (by_level := found.get((zone, metric.format(unit=unit)))):
+        for name, metric in _metrics(unit).items():
+            if ("{zone}" in metric.title) == (zone is not None) and (by_level := found.get((zone, name))):
+                multiplier, ceiling = (100, 100) if metric.unit == "%" else (1, np.inf)
                 groups = [
                     Group(level or _NO_LEVEL, np.array(values) * multiplier, recordings)
                     for level in levels
                     for values, recordings in [by_level.get(level, ([], 0))]
                 ]
-                named, label = [(group.level, group.values) for group in groups], label.format(unit=unit)
-                chart = group_charts.comparison(named, label, 100 if metric == "time_share" else np.inf)
-                yield Comparison(factor, title.format(zone=zone), label, groups, chart)
+                named = [(group.level, group.values) for group in groups]
+                chart = group_charts.comparison(named, f"{metric.quantity} ({metric.unit})", ceiling)
+                yield Comparison(factor, metric.title.format(zone=zone), metric.unit, groups, chart)

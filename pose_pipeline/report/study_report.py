@@ -29,16 +29,17 @@ from pose_pipeline.study.study import Study
 from pose_pipeline.tables.settings_views import px_per_mm
 
 _THREADS = min(cores(), 8)
-_METRICS = ("track_metrics", "zone_metrics")
+_METRICS = ("track_metrics", "zone_metrics", "contact_metrics")
 _BY_CLIP = {
     "quality": "FROM clip_quality JOIN (SELECT clip, duration_s FROM clips) USING (clip)",
     "status": "FROM clip_status",
     "standing": "FROM clip_standing WHERE standing != 'counted'",
-    "tracks": "FROM track_metrics ORDER BY track",
+    "tracks": "FROM track_metrics LEFT JOIN contact_metrics USING (clip, track) ORDER BY track",
     "zones": "FROM zone_metrics ORDER BY zone = 'elsewhere', zone, track",
     "failed_checks": "FROM checks WHERE NOT passed",
     "moments": "FROM doubtful_moments ORDER BY risk DESC, start_frame",
     "limbed": "FROM human_tracks WHERE has_limbs ORDER BY track",
+    "unnamed": "FROM track_animals WHERE NOT named",
     "groups": "FROM track_groups WHERE level IS NOT NULL",
 }
 
