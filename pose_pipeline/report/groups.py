@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -12,20 +12,21 @@ from pose_pipeline.core.arrays import Floats
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.formats.spreadsheet.cells import column_name
 from pose_pipeline.report import group_charts
+from pose_pipeline.report.effects import Effects
 from pose_pipeline.report.files import figure_name
 from pose_pipeline.study.recordings.metadata import MEANINGFUL
 from pose_pipeline.study.settings.analysis import ELSEWHERE
 
 _MAX_LEVELS = 8
 _MAX_FACTORS = 3
+VIEWS = ("animal_values", "group_tests")
+"""All that `compare` reads."""
 _NO_LEVEL = "(not given)"
 _NOT_GROUPS = ("path", "animal", *MEANINGFUL)
 _BY_ANIMAL = """
-    WITH chosen AS (
-        FROM with_groups('metric_values') SEMI JOIN (SELECT unnest($clips) AS clip) USING (clip) WHERE factor = $factor
-    )
     SELECT level, zone, metric, list(value ORDER BY animal), len(list_distinct(flatten(list(clips))))
-    FROM by_animal('chosen')
+    FROM animal_values
+    WHERE factor = ?
     GROUP BY level, zone, metric
     ORDER BY try_cast(level AS DOUBLE), level, zone
 """
@@ -73,17 +74,29 @@ class Comparison:
     unit: str
     groups: list[Group]
     chart: bytes
+    effects: list[dict[str, Any]]
+    """Its rows of `group_tests`."""
 
     @property
     def file_name(self) -> str:
         return figure_name(f"{self.title[0].lower()}{self.title[1:]} by {self.factor}")
 
 
-def factors(connection: DuckDBPyConnection, asked: Sequence[str]) -> list[str]:
-    """The columns of `metadata.csv` that were asked for; or else the first few that sort animals into a few groups."""
+@dataclass(frozen=True)
+class Compared:
+    """The comparisons by one factor."""
+
+    comparisons: list[Comparison]
+    why_untested: str | None
+
+
+def factors(connection: DuckDBPyConnection, asked: Sequence[str], tested: Sequence[str] = ()) -> list[str]:
+    """The columns of `metadata.csv` that were `asked` for; else the `tested` ones; else the first that make groups."""
     columns = [name for name in connection.sql("FROM metadata_rows").columns if name not in ("clip", "track")]
     if unknown := [name for name in asked if column_name(name) not in columns]:
         raise UserError(f"metadata.csv has no column {unknown[0]!r}; it has {', '.join(columns)}")
+    if named := [name for name in map(column_name, asked or tested) if name in columns]:
+        return named
     counted = """SELECT factor, count(DISTINCT level), count(DISTINCT (level, animal))
         FROM track_groups JOIN track_animals USING (clip, track) WHERE level IS NOT NULL GROUP BY factor"""
     grouping = {
@@ -91,12 +104,22 @@ def factors(connection: DuckDBPyConnection, asked: Sequence[str]) -> list[str]:
         for factor, levels, animals in connection.sql(counted).fetchall()
         if 2 <= levels <= min(_MAX_LEVELS, max(animals - 1, 2)) and factor not in _NOT_GROUPS
     }
-    return list(map(column_name, asked)) or [name for name in columns if name in grouping][:_MAX_FACTORS]
+    return [name for name in columns if name in grouping][:_MAX_FACTORS]
 
 
-def comparisons(connection: DuckDBPyConnection, factor: str, clips: Sequence[str], unit: str) -> Iterator[Comparison]:
-    """A comparison of the levels of `factor` for each metric. `unit` is `mm` or `px`."""
-    rows = connection.execute(_BY_ANIMAL, {"clips": list(clips), "factor": factor}).fetchall()
+def compare(connection: DuckDBPyConnection, by: Sequence[str], unit: str) -> dict[str, Compared]:
+    """For each factor, a comparison of its levels on each metric. `unit` is `mm` or `px`."""
+    if not by:
+        return {}
+    effects = Effects(connection)
+    return {
+        factor: Compared(list(_comparisons(connection, factor, unit, effects)), effects.why_untested(factor))
+        for factor in by
+    }
+
+
+def _comparisons(connection: DuckDBPyConnection, factor: str, unit: str, effects: Effects) -> Iterator[Comparison]:
+    rows = connection.execute(_BY_ANIMAL, [factor]).fetchall()
     found: dict[tuple[str | None, str], dict[str | None, tuple[list[float], int]]] = defaultdict(dict)
     for level, zone, metric, values, recordings in rows:
         found[zone, metric][level] = values, recordings
@@ -113,4 +136,5 @@ def comparisons(connection: DuckDBPyConnection, factor: str, clips: Sequence[str
                 ]
                 named = [(group.level, group.values) for group in groups]
                 chart = group_charts.comparison(named, f"{metric.quantity} ({metric.unit})", ceiling)
-                yield Comparison(factor, metric.title.format(zone=zone), metric.unit, groups, chart)
+                title = metric.title.format(zone=zone)
+                yield Comparison(factor, title, metric.unit, groups, chart, effects.of(factor, zone, name))

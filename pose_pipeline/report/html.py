@@ -28,7 +28,7 @@ def write_page(file: Path, template: str, **content: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(figure=_figure, percent=_percent, points=_points, svg=svg_uri)
+    pages.filters.update(chance=_chance, figure=_figure, percent=_percent, points=_points, svg=svg_uri)
     with replacing(file) as partial:
         pages.get_template(template).stream(content).dump(str(partial), "utf-8", "replace")
 
@@ -42,6 +42,11 @@ def _figure(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
+
+
+def _chance(p: float) -> str:
+    """A p value with its sign. It gets more digits where rounding would take it up to 0.05."""
+    return "<\u00a00.001" if p < 0.001 else f"=\u00a0{p:.{6 if 0.0495 <= p < 0.05 else 3}f}"
 
 
 def _percent(share: float | None) -> str:

@@ -64,9 +64,14 @@ def write_report(
         if not any(tables["quality"][key] for key in keys):
             raise UserError("there is nothing to report that is up to date; `pose-pipeline run` makes the tables")
         unit = "mm" if all(px_per_mm(scene.clip) for scene in scenes.values()) else "px"
-        factors = groups.factors(connection, by)
-        compared = {factor: list(groups.comparisons(connection, factor, list(scenes), unit)) for factor in factors}
-        figures = {each.file_name: each.chart for listed in compared.values() for each in listed}
+        factors = groups.factors(connection, by, study.settings.study.analysis.factors or ())
+        if factors and (outdated or len(keys) < len(study.paths)):
+            # The tests must be of the dots that are shown, so both come from a connection that has no other clips.
+            with open_study(study, groups.VIEWS, list(scenes)).connection as shown:
+                compared = groups.compare(shown, factors, unit)
+        else:
+            compared = groups.compare(connection, factors, unit)
+        figures = {each.file_name: each.chart for listed in compared.values() for each in listed.comparisons}
         problems = _write_videos(list(scenes.values()), files.videos, progress) if videos else {}
         clips: list[dict[str, Any]] = [
             {name: rows[key] for name, rows in tables.items()}

@@ -1,19 +1,22 @@
 """The report's comparisons against cases worked out by hand."""
 
+import re
+
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 from pose_pipeline import connect
+from pose_pipeline.api.pages import report
 from pose_pipeline.report import groups
 from pose_pipeline.report.palette import colour
-from pose_pipeline.study.study import Study
+from pose_pipeline_tests.studies import add_clip, configure, rows, update
 from testbed.given import given_study, walker
 
 
-def compared(study, factor, paths=None):
-    keys = [key for key, path in Study(study).paths.items() if paths is None or path in paths]
+def compared(study, factor):
     with connect(study) as connection:
-        return {each.title: each for each in groups.comparisons(connection, factor, keys, "px")}
+        return {each.title: each for each in groups.compare(connection, [factor], "px")[factor].comparisons}
 
 
 def walk(distance, y=50.0):
@@ -39,11 +42,47 @@ def test_an_animal_is_one_dot_however_often_it_was_filmed(sessions):
     assert "Contact" not in figures
     with connect(sessions) as connection:
         assert groups.factors(connection, ()) == ["genotype", "day"]
+        assert groups.factors(connection, (), tested=["Day"]) == ["day"]
 
 
-def test_only_the_reported_clips_count(sessions):
-    ko, wt = compared(sessions, "genotype", ["m1_0.mp4", "m1_1.mp4", "m2_1.mp4", "m4_0.mp4"])["Distance"].groups
-    assert (ko.values, wt.values) == (pytest.approx([100]), pytest.approx([50, 84]))
+def test_a_figure_has_its_own_effect_and_its_interactions(sessions):
+    for factor in ("genotype", "day"):
+        effects = compared(sessions, factor)["Distance"].effects
+        assert [(row["effect"], row["metric"]) for row in effects] == [
+            (name, "distance_px") for name in (factor, "genotype * day")
+        ]
+
+
+@pytest.mark.slow
+def test_the_page_tests_the_dots_that_it_shows(tmp_path, page):
+    """The fifth recording is in the study, and must be in neither the dots nor the test of a report on the others."""
+    for seed in range(5):
+        add_clip(tmp_path, f"m{seed}.mp4", seed, frames=8)
+    lines = [f"m{seed}.mp4,{'<b>ko</b>' if seed < 2 else 'wt'},{seed}" for seed in range(5)]
+    (tmp_path / "metadata.csv").write_text("\n".join(["path,genotype,weight", *lines]))
+    update(tmp_path)
+    query = "SELECT avg(distance_px) FROM track_metrics JOIN clips USING (clip) GROUP BY path ORDER BY path"
+    distances = np.ravel(rows(tmp_path, query))
+
+    def check(clips, count):
+        page.goto(report(tmp_path, clips, ["genotype", "weight"], videos=False, out=None).file.as_uri())
+        card = page.locator(".factor").first.locator("figure", has_text="Distance")
+        assert card.locator("td:nth-child(2)").all_inner_texts() == ["2", str(count - 2)]
+        welch, said = (
+            ttest_ind(distances[:2], distances[2:count], equal_var=False),
+            card.locator(".effect").inner_text(),
+        )
+        numbers = re.search(
+            r"p = ([\d.]+), adjusted.* t\(([\d.]+)\) = (\S+), n = (\d)", " ".join(said.split())
+        ).groups()
+        assert float(numbers[0]) == pytest.approx(welch.pvalue, abs=0.001) and "<b>ko</b> minus wt" in said
+        assert list(map(float, numbers[1:])) == pytest.approx([round(welch.df, 1), welch.statistic, count], rel=0.01)
+        assert "This column is not tested" in page.locator(".factor").last.inner_text()
+
+    check(None, 5)
+    check([f"m{seed}.mp4" for seed in range(4)], 4)
+    configure(tmp_path, recordings={"m4.mp4": {"px_per_mm": 2}})
+    check(None, 4)
 
 
 def test_a_pair_is_one_dot_of_contact(tmp_path):

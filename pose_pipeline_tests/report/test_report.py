@@ -53,7 +53,8 @@ def test_the_report_in_a_browser(study, page, tmp_path):
     for level, mean in filter(all, means):
         row = page.locator("figure", has_text="Distance").first.locator("tr", has_text=level)
         assert float(row.locator("td").last.inner_text().split()[0]) == pytest.approx(mean, rel=0.01)
-    assert page.locator("img").count() == 5 + 2 * 4
+    expect(page.locator(".clip th", has_text="in contact (s)")).to_have_count(2)
+    assert page.locator("img").count() == 7 + 2 * 4
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")
 
     page.locator("[data-seek]").first.click()
