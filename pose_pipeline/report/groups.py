@@ -97,12 +97,11 @@ def factors(connection: DuckDBPyConnection, asked: Sequence[str], tested: Sequen
         raise UserError(f"metadata.csv has no column {unknown[0]!r}; it has {', '.join(columns)}")
     if named := [name for name in map(column_name, asked or tested) if name in columns]:
         return named
-    counted = """SELECT factor, count(DISTINCT level), count(DISTINCT (level, animal))
-        FROM track_groups JOIN track_animals USING (clip, track) WHERE level IS NOT NULL GROUP BY factor"""
+    counted = "SELECT factor, count(DISTINCT level), count(level) FROM track_groups GROUP BY factor"
     grouping = {
         factor
-        for factor, levels, animals in connection.sql(counted).fetchall()
-        if 2 <= levels <= min(_MAX_LEVELS, max(animals - 1, 2)) and factor not in _NOT_GROUPS
+        for factor, levels, tracks in connection.sql(counted).fetchall()
+        if 2 <= levels <= min(_MAX_LEVELS, max(tracks - 1, 2)) and factor not in _NOT_GROUPS
     }
     return [name for name in columns if name in grouping][:_MAX_FACTORS]
 

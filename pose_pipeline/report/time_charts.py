@@ -64,7 +64,9 @@ def _blank_panels(*labels: str, width_in: float = 4.2) -> tuple[Figure, list[Axe
         for drawn in [*axes.lines, *axes.collections]:
             drawn.remove()
         axes.relim()
-        axes.set(xlim=(0, 1), ylim=(0, 1), autoscale_on=True)  # A chart without data keeps these limits.
+        axes.set(xlim=(0, 1), ylim=(0, 1))  # A chart without data keeps these limits.
+    for axes in figure.axes:  # Setting one panel's limits also fixes those of a panel that shares its time axis.
+        axes.set_autoscale_on(True)
     return figure, figure.axes
 
 

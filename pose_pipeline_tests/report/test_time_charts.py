@@ -44,3 +44,10 @@ def test_a_chart_keeps_nothing_of_the_one_before(values):
     expected = both_charts(values)
     both_charts(np.arange(-500.0, 900))
     assert both_charts(values) == expected
+
+
+def test_an_excerpt_from_late_in_a_recording_is_in_view():
+    time_s = np.linspace(12, 18, 7)
+    points = np.full((7, 2), 500.0)
+    ticks = [text.text for text in elements(raw_and_final(time_s, points, points, time_s < 0, 0), "text")]
+    assert {"12", "18"} <= set(ticks)
