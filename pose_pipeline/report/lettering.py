@@ -15,7 +15,7 @@ from matplotlib.ft2font import FT2Font
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
-from pose_pipeline.core.arrays import Image
+from pose_pipeline.core.arrays import Image, Ints
 
 _OWN_FONT = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 """It comes with Matplotlib, and has Latin, Greek, Cyrillic and signs such as ♀, but no Chinese."""
@@ -93,7 +93,13 @@ def _installed_fonts() -> list[str]:
 
 
 def _has(file: str, letter: str) -> bool:
-    with suppress(OSError, RuntimeError):  # A damaged font has no letters.
-        font = FT2Font(file)
-        return bool(font.scalable and font.get_char_index(ord(letter)))
-    return False
+    return ord(letter) in _codes_in(file)
+
+
+@cache
+def _codes_in(file: str) -> Ints:
+    """The codes of a font's letters. One that is damaged, or has only pictures of a fixed size, has none."""
+    with suppress(OSError, RuntimeError):
+        if (font := FT2Font(file)).scalable:
+            return np.fromiter(font.get_charmap(), np.int32)
+    return np.empty(0, np.int32)
