@@ -13,7 +13,7 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import cores, map_ahead
 from pose_pipeline.detectors.loading import load_model
-from pose_pipeline.detectors.options import SILHOUETTE, DetectorOptions, resolve_model
+from pose_pipeline.detectors.options import PERSON, SILHOUETTE, DetectorOptions, resolve_model
 from pose_pipeline.detectors.subjects import subjects_in
 from pose_pipeline.formats.video import read_image
 
@@ -23,9 +23,13 @@ Point = tuple[int, str, float, float, float]
 """An instance, a keypoint, its x and y, and its confidence."""
 
 
-def predict(model: str, images: Sequence[Path], enlarge: float | None, min_score: float) -> Iterator[list[Point]]:
+def predict(
+    model: str, images: Sequence[Path], enlarge: float | None, min_score: float, weights: Path | None = None
+) -> Iterator[list[Point]]:
     """The points of each image: those of its best subject, and of any other that scores `min_score`."""
-    options = DetectorOptions(enlarge=enlarge)
+    if weights and model != PERSON:
+        raise UserError(f"--weights has no effect unless the model is `{PERSON}`")
+    options = DetectorOptions(enlarge=enlarge, weights=weights)
     if (named := resolve_model(model, Path())) == SILHOUETTE:
         options.allow_only(model=f"`{SILHOUETTE}`")
         skeleton, found = _silhouettes(images)

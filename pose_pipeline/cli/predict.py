@@ -20,12 +20,15 @@ def predict(
     min_score: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out weaker subjects, apart from each image's best.")
     ] = 0.1,
+    weights: Annotated[
+        Path | None, typer.Option(help="person: BlazePose's .task file or a folder, in place of the download.")
+    ] = None,
 ) -> None:
     """Print the poses in each image as CSV. Instance 0 is the best."""
     from pose_pipeline.api.predict import predict
     from pose_pipeline.formats.spreadsheet.cells import as_text
 
-    found = predict(model, images, enlarge, min_score)
+    found = predict(model, images, enlarge, min_score, weights)
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(["image", "instance", "keypoint", "x", "y", "confidence"])
     for image, points in zip(images, found, strict=True):

@@ -57,6 +57,7 @@ def jitter(points: Floats, frame: Ints) -> Floats:
 
 def body_ends(keypoints: Sequence[str]) -> tuple[int | None, int | None]:
     """Return the indices of the back and front keypoints, recognised by the names that labs usually give them."""
-    plain = [re.sub(r"[\W_]", "", name.lower()) for name in keypoints]
+    words = (re.sub(r"[\W_]", "", name.lower()) for name in keypoints)
+    plain = [re.sub("(top|side|bot|bottom)$", "", word) for word in words]  # A camera's view, as in `nose_top`.
     back, front = (next((plain.index(name) for name in end if name in plain), None) for end in (_BACK, _FRONT))
     return back, front

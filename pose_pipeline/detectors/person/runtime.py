@@ -16,7 +16,7 @@ try:
     from ai_edge_litert.interpreter import Interpreter
 except ImportError as error:
     raise UserError(
-        f"`model: person` needs LiteRT ({error}). Install it with: pip install 'dagster-pose-pipeline[person]'"
+        f"`model: person` needs LiteRT ({error}). Run `pip install ai-edge-litert`; it has no build for Intel Macs"
     ) from error
 
 FILE_IDENTIFIER = b"TFL3"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy.special import fdtrc, stdtr
 
 from pose_pipeline.query.statistics.anova import anova_ratios
 from pose_pipeline.query.statistics.least_squares import Ratio
@@ -74,7 +74,7 @@ def _t_test(seen: Observations) -> Effect:
         return replace(untested, note=_NO_VARIATION)
     if seen.within:
         test, df = "paired t test", len(first) - 1.0
-        error = stats.sem(first - second)
+        error = (first - second).std(ddof=1) / len(first) ** 0.5
     else:
         shares = np.array([group.var(ddof=1) / len(group) for group in (first, second)])
         test, df = "Welch's t test", shares.sum() ** 2 / (shares**2 / [len(first) - 1, len(second) - 1]).sum()
@@ -85,7 +85,7 @@ def _t_test(seen: Observations) -> Effect:
         test=test,
         statistic=float(difference / error),
         df_error=float(df),
-        p=float(2 * stats.t.sf(abs(difference / error), df)),
+        p=float(2 * stdtr(df, -abs(difference / error))),
         effect_size=float(difference / pooled**0.5 * (1 - 3 / (4 * df_pooled - 1))),
         effect_measure="Hedges' g, {} minus {}".format(*seen.level_names[0]),
     )
@@ -113,7 +113,7 @@ def _f_test(seen: Observations, effect: str, ratio: Ratio, test: str) -> Effect:
         statistic=float(statistic),
         df=df,
         df_error=df_error,
-        p=float(stats.f.sf(statistic, df, df_error)),
+        p=float(fdtrc(df, df_error, statistic)),
         effect_size=float(statistic * df / (statistic * df + df_error)),
         effect_measure="partial eta squared",
     )

@@ -1,12 +1,12 @@
 """The detector that a clip's settings ask for."""
 
-from importlib import import_module
 from pathlib import Path
 
 from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions, resolve_model
+from pose_pipeline.detectors.person.weights import weight_files
 from pose_pipeline.detectors.plugin import PluginDetector, source_file
 from pose_pipeline.detectors.protocol import Detector
 from pose_pipeline.study.clip import Clip
@@ -19,7 +19,7 @@ def detector_files(clip: Clip) -> list[Path]:
     if settings.python is not None:
         return [source_file(settings.python, clip.study_folder), *_files_read(clip).values()]
     if weights := _weights(clip):
-        return import_module("pose_pipeline.detectors.person.weights").weight_files(weights)
+        return weight_files(weights)
     return [model] if isinstance(model := _model(clip), Path) else []
 
 

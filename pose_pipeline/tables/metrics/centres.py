@@ -115,7 +115,7 @@ def _indices(key: str, names: Sequence[str], keypoints: list[str]) -> list[int]:
 
 STAGE = Stage(
     TABLE,
-    3,
+    4,
     compute,
     inputs=("frames", "skeletons", "poses"),
     settings=lambda clip: {"analysis": clip.settings.analysis.model_dump(include={"centre", "heading"})},

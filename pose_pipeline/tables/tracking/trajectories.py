@@ -128,7 +128,7 @@ def _settings(clip: Clip) -> dict[str, Any]:
 
 STAGE = Stage(
     TABLE,
-    4,
+    5,
     compute,
     inputs=INPUT_TABLES,
     settings=_settings,

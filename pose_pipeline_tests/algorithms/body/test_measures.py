@@ -32,3 +32,7 @@ def test_length_and_jitter():
 def test_the_ends_are_found_by_name():
     assert body_ends(["head", "Tail base", "tail_tip", "Snout"]) == (1, 3)
     assert body_ends(["a", "b"]) == (None, None)
+
+
+def test_the_ends_are_found_whatever_the_cameras_view():
+    assert body_ends(["neck_top", "tailBase_top", "tailTip_top", "nose_top"]) == (1, 3)

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -17,7 +18,7 @@ from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.detectors.subjects import subjects_in
 from pose_pipeline.formats.video import read_frames, read_image
-from pose_pipeline_tests.studies import configure, rows, update
+from pose_pipeline_tests.studies import command, configure, rows, update
 from testbed.people import LIMB_INDICES, PEOPLE, WEIGHTS, elbow_while_eating, limbs_in
 
 pytestmark = pytest.mark.slow
@@ -81,3 +82,11 @@ def test_four_people_who_cross_keep_their_tracks(person):
     scores = identity_scores(from_dense(tracks[:, :, LIMB_INDICES]), truth)
     assert (tracks.shape[1], scores.switches) == (4, 0)
     assert scores.idf1 > 0.85
+
+
+@pytest.mark.slow
+def test_predict_takes_the_weights_by_their_path(data, tmp_path):
+    cv2.imwrite(
+        str(photo := tmp_path / "a.png"), next(read_frames(data / "people/unlabelled/eat.mkv")).rgb()[..., ::-1]
+    )
+    assert ",0,left_shoulder," in command("predict", "person", photo, "--weights", WEIGHTS).stdout

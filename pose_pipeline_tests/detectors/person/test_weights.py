@@ -100,4 +100,4 @@ def test_listing_the_weights_is_light_and_a_missing_runtime_gives_the_install_co
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.stdout.strip() == "False"
     assert "UserError" in done.stderr
-    assert "[person]" in done.stderr.splitlines()[-1]
+    assert "pip install ai-edge-litert" in done.stderr.splitlines()[-1]
