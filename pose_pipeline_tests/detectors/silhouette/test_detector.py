@@ -106,7 +106,9 @@ def dark_half(t, image):
 
 def ripples(t, image):
     y, x = np.indices(image.shape)
-    return (image + (image > 100) * 16 * np.sin(np.hypot(x - 200, y - 150) / 3 - 0.7 * t)).astype(np.uint8)
+    mouse = filmed(1)[0].truth[t, 0, 1]
+    away = np.hypot(x - mouse[0], y - mouse[1])
+    return (image + (image > 100) * 22 * np.sin(away / 3 - 0.7 * t) * np.exp(-away / 70)).astype(np.uint8)
 
 
 def clock(t, image):
