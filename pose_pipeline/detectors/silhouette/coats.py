@@ -85,8 +85,11 @@ def _thickness(samples: list[Image], masks: list[Bools], reach: float) -> tuple[
 
 
 def _palest_shade(outliner: Outliner, images: list[Image]) -> float:
-    """The shade at which every animal shows. A reflection is pale too, but it keeps near its animal."""
-    pale = []
+    """The shade at which every animal shows.
+
+    A reflection is pale too, but it keeps near its animal. So is bedding, but it is seen in only a few places.
+    """
+    pale: dict[tuple[float, float], float] = {}
     for image in images:
         things = []
         for patch in replace(outliner, level=int(PALE[0] * FULL)).patches(image):
@@ -99,8 +102,9 @@ def _palest_shade(outliner: Outliner, images: list[Image]) -> float:
         found = np.reshape(things, (-1, 4))
         is_pale = found[:, 2] < PALE[1]
         gaps = lengths(found[is_pale, None, :2] - found[~is_pale, :2]).min(axis=1, initial=np.inf)
-        pale += found[is_pale, 3][np.isfinite(gaps) & (gaps > APART_RADII * outliner.radius)][:1].tolist()
-    return float(np.median(pale)) if len(pale) >= 0.4 * len(images) else outliner.shade
+        for x, y, _, shade in found[is_pale][np.isfinite(gaps) & (gaps > APART_RADII * outliner.radius)]:
+            pale[x // (2 * outliner.radius), y // (2 * outliner.radius)] = shade
+    return float(np.median([*pale.values()])) if len(pale) >= len(images) / 2 else outliner.shade
 
 
 def _sharpest_level(outliner: Outliner, images: list[Image]) -> int:
