@@ -57,15 +57,16 @@ def _overlaps(frame: Ints, cells: Sequence[Ints]) -> tuple[Ints, Ints]:
 
 
 def _leaps(shapes: Shapes, ended: Ints, begun: Ints, length: float) -> tuple[Ints, Ints]:
-    """Pair what vanishes with what appears in the next frame at a like size, however far away."""
+    """Pair what vanishes with what appears in the next frame, either nearby or at a like size."""
     before, after = [ended[:0]], [begun[:0]]
     last_frames, first_frames = shapes.frame[ended], shapes.frame[begun]
     for frame in np.intersect1d(last_frames, first_frames - 1):
         gone = ended[slice(*np.searchsorted(last_frames, [frame, frame + 1]))]
         new = begun[slice(*np.searchsorted(first_frames, [frame + 1, frame + 2]))]
-        is_alike = np.abs(np.log2(shapes.area[gone, None] / shapes.area[new])) < 1
         distance = lengths(shapes.centre[gone, None] - shapes.centre[new])
-        row, column = linear_sum_assignment(np.where(is_alike, distance, 1e9))
+        is_alike = (distance < 2 * length) | (np.abs(np.log2(shapes.area[gone, None] / shapes.area[new])) < 1)
+        # The root keeps a near pair together, where two middling leaps would otherwise cost as little.
+        row, column = linear_sum_assignment(np.sqrt(np.where(is_alike, distance, 3 * distance.max())))
         before.append(gone[row[is_alike[row, column]]])
         after.append(new[column[is_alike[row, column]]])
     return np.concatenate(before), np.concatenate(after)

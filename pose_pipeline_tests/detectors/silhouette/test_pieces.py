@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from pose_pipeline.detectors.silhouette import contact
 from pose_pipeline.detectors.silhouette.background import learn_background, ranked
 from pose_pipeline.detectors.silhouette.light import BLACK, Light
+from pose_pipeline.detectors.silhouette.links import find_links
 from pose_pipeline.detectors.silhouette.outlines import FULL, Patch
 from pose_pipeline.detectors.silhouette.samples import KEPT, Samples
-from pose_pipeline.detectors.silhouette.shapes import Shapes, measure
+from pose_pipeline.detectors.silhouette.shapes import MEASURES, Shapes, measure
 
 
 def floor(seed=0, shape=(90, 120)):
@@ -95,3 +96,10 @@ def test_two_touching_ellipses_are_found_again(other, expected):
         min(np.abs(each[:, :2] - truth[:, :2]).max() + 9 * np.abs(np.sin(each - truth)[:, 2]).max() for each in orders)
         < 2.5
     )
+
+
+def test_two_animals_that_dart_and_change_size_at_once_keep_their_own_outlines():
+    measures = np.zeros((4, MEASURES))
+    measures[:, 0], measures[:, 2] = (25, 70, 60, 30), (100, 300, 112, 312)
+    links = find_links(Shapes.of([0, 0, 1, 1], measures), [np.array([cell]) for cell in range(4)], length=17)
+    assert [*zip(links.before, links.after, strict=True)] == [(0, 2), (1, 3)]
