@@ -16,9 +16,9 @@ from pose_pipeline.detectors.silhouette.outlines import FULL, Patch
 
 ELLIPSE = 5
 """An ellipse is the x and y of its centre, the angle of its long axis, and the logs of its two half axes."""
-SIZE_PULL, PLACE_PULL = 0.6, 0.05
+SIZE_PULL, PLACE_PULL = 0.6, 0.02
 """The cost of doubt, in animals' areas of wrongly covered pixels: for each squared log size, and squared half width."""
-FRESH_COST = 0.12
+FRESH_COST = 0.25
 """What it costs to disregard the frame before, in the same unit."""
 _EDGE_PX = 0.7
 _ROUNDS = 8
