@@ -170,3 +170,7 @@ def test_real_predictions_of_people_and_of_a_mouse(data, tmp_path):
         WHERE movement = 'knee_flexion' GROUP BY path ORDER BY path"""
     bent = [("frontal_json", None, None), ("jumps_left.csv", True, True), ("walks_right.csv", True, True)]
     assert rows(tmp_path, query) == bent
+    unsure = (
+        "SELECT count(angle_deg), bool_or(withheld = 'a point is unsure') FROM clinical_angles WHERE confidence < 0.5"
+    )
+    assert rows(tmp_path, unsure) == [(0, True)]

@@ -2,7 +2,7 @@
 --   side           The person's own `left` or `right`.
 --   movement       `hip_flexion`, `knee_flexion`, `ankle_dorsiflexion`, `shoulder_flexion` or `elbow_flexion`.
 --   angle_deg      0 when standing upright with the arms hanging. Extension and plantarflexion are negative. NULL where it is `withheld`.
---   withheld       Why there is no `angle_deg`: `view unknown`, `not seen from the side`, `facing unclear`, `foreshortened` or `beyond the joint's range`.
+--   withheld       Why there is no `angle_deg`: `view unknown`, `not seen from the side`, `facing unclear`, `a point is unsure`, `foreshortened` or `beyond the joint's range`.
 --   projected_deg  The same angle as it appears in the image, even where it is withheld. NULL where `human_views` has no `facing`.
 --   view           `side`, `oblique`, `front or back` or `unknown`: how the camera sees the person.
 --   off_side_deg   How far that is from a true side view, as `human_views` estimates it.
@@ -36,6 +36,7 @@ measured AS (
             WHEN view = 'unknown' THEN 'view unknown'
             WHEN view != 'side' THEN 'not seen from the side'
             WHEN facing IS NULL THEN 'facing unclear'
+            WHEN least(upper.confidence, lower.confidence) < 0.5 THEN 'a point is unsure'
             WHEN least(upper_size, lower_size) < 0.6 * greatest(upper_size, lower_size, trunk_px) THEN 'foreshortened'
             WHEN projected_deg NOT BETWEEN least_deg AND most_deg THEN 'beyond the joint''s range'
         END AS withheld

@@ -27,7 +27,7 @@ class Network:
     """A network of one input, with the outputs of the given shapes in that order. Threads may call it at once."""
 
     def __init__(self, file: NetworkFile, role: str, input_shape: TensorShape, outputs: Sequence[TensorShape]) -> None:
-        self._own = threading.local()
+        self._own, self._name = threading.local(), file.name
         try:
             self._content = _reduced(file.content, input_shape, outputs)
             self._interpreter()
@@ -39,7 +39,10 @@ class Network:
         interpreter = self._interpreter()
         interpreter.set_tensor(self._own.input, pixels[None])
         interpreter.invoke()
-        return [interpreter.get_tensor(output)[0] for output in self._own.outputs]
+        outputs = [interpreter.get_tensor(output)[0] for output in self._own.outputs]
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise UserError(f"{self._name}: the network is damaged, and gives no numbers; check detector.weights")
+        return outputs
 
     def _interpreter(self) -> Any:
         """Each thread has an interpreter that works alone, so the arithmetic is the same on any number of threads."""

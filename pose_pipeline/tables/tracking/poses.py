@@ -1,11 +1,12 @@
 """The final poses: repaired, smoothed along the flow, and with short gaps filled."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from pose_pipeline.algorithms.clip.tracks import Detected, Origin
+from pose_pipeline.algorithms.clip.tracks import Detected, Origin, Poses
 from pose_pipeline.engine.stage import Stage, Work
 from pose_pipeline.lake.store import StoredTable
 from pose_pipeline.lake.table import FRAME, KEYPOINT, TIME, TRACK, Column, Columns, Table, X, Y, named
@@ -44,6 +45,8 @@ def compute(work: Work) -> Iterator[Columns]:
     work.facts.update(stored.facts)
     detected = partial(_detected, stored, inputs.skeleton.keypoints)
     for poses in final_poses(inputs, detected, Scales(**stored.facts["scales"]), options_of(work.clip)):
+        if inputs.image_size and work.clip.settings.detector.from_pixels:
+            poses = _without_guesses_outside(poses, inputs.image_size)
         cells = KeypointRows(poses)
         yield cells.columns(inputs.skeleton.keypoints, stored.facts["track_names"]) | {
             "time_s": inputs.time_s[cells.of(poses.frame)],
@@ -51,6 +54,13 @@ def compute(work: Work) -> Iterator[Columns]:
             "doubt": cells.of(poses.doubt),
         }
         work.progress("poses", int(poses.frame.max(initial=0)), len(inputs.time_s))
+
+
+def _without_guesses_outside(poses: Poses, size: tuple[int, int]) -> Poses:
+    """A point that was carried on out of the picture, as someone left it, has nothing to support it."""
+    is_outside = ((poses.points < -0.5) | (poses.points > np.array(size) - 0.5)).any(axis=2)
+    is_guess = is_outside & (poses.origin != Origin.DETECTED)
+    return replace(poses, points=np.where(is_guess[..., None], np.float32(np.nan), poses.points))
 
 
 def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: int) -> Detected:
@@ -68,7 +78,7 @@ def _detected(stored: StoredTable, keypoints: Sequence[str], start: int, stop: i
 
 STAGE = Stage(
     TABLE,
-    3,
+    4,
     compute,
     inputs=(*INPUT_TABLES, "limb_sequences"),
     settings=lambda clip: chosen(clip, "smoothing", "repair", "max_gap_s"),

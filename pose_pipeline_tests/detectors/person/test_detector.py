@@ -17,7 +17,7 @@ from pose_pipeline.detectors.loading import load_model
 from pose_pipeline.detectors.options import DetectorOptions
 from pose_pipeline.detectors.protocol import detect_clip
 from pose_pipeline.detectors.subjects import subjects_in
-from pose_pipeline.formats.video import read_frames, read_image
+from pose_pipeline.formats.video import read_frames, read_image, write_video
 from pose_pipeline_tests.studies import command, configure, rows, update
 from testbed.people import LIMB_INDICES, PEOPLE, WEIGHTS, elbow_while_eating, limbs_in
 
@@ -90,3 +90,17 @@ def test_predict_takes_the_weights_by_their_path(data, tmp_path):
         str(photo := tmp_path / "a.png"), next(read_frames(data / "people/unlabelled/eat.mkv")).rgb()[..., ::-1]
     )
     assert ",0,left_shoulder," in command("predict", "person", photo, "--weights", WEIGHTS).stdout
+
+
+@pytest.mark.slow
+def test_someone_who_leaves_the_picture_has_no_points_outside_it(data, tmp_path):
+    images = [frame.rgb() for frame in islice(read_frames(data / "people/unlabelled/eat.mkv"), 30)]
+    (tmp_path / "recordings").mkdir()
+    slid = (np.pad(image, ((0, 0), (14 * t, 0), (0, 0)), "edge")[:, : image.shape[1]] for t, image in enumerate(images))
+    write_video(tmp_path / "recordings/a.mp4", slid, 30)
+    configure(tmp_path, detector={"model": "person", "weights": str(WEIGHTS)})
+    update(tmp_path)
+    ((width, farthest),) = rows(
+        tmp_path, "SELECT max(width), max(x) FROM poses JOIN clips USING (clip) WHERE origin != 'detected'"
+    )
+    assert 0.9 * width < farthest < width
