@@ -13,11 +13,9 @@ from pose_pipeline.core.errors import UserError
 from pose_pipeline.core.skeleton import Skeleton
 from pose_pipeline.core.threads import cores, map_ahead
 from pose_pipeline.detectors.loading import load_model
-from pose_pipeline.detectors.options import PERSON, SILHOUETTE, DetectorOptions, resolve_model
+from pose_pipeline.detectors.options import FEWEST_FOR_BACKGROUND, PERSON, SILHOUETTE, DetectorOptions, resolve_model
 from pose_pipeline.detectors.subjects import subjects_in
 from pose_pipeline.formats.video import read_image
-
-FEWEST_FOR_BACKGROUND = 8
 
 Point = tuple[int, str, float, float, float]
 """An instance, a keypoint, its x and y, and its confidence."""

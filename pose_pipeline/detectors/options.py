@@ -8,6 +8,8 @@ from pose_pipeline.core.errors import UserError
 BUNDLED = Path(__file__).with_name("bundled")
 SILHOUETTE, PERSON = "silhouette", "person"
 """The detectors that need no training, and so have no model file."""
+FEWEST_FOR_BACKGROUND = 8
+"""Fewer frames of a recording than this do not show its background."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,13 @@ class DetectorOptions:
 def resolve_model(name: str, folder: Path) -> Path | str:
     """What `name` means: a file, relative to `folder`; or else a bundled model's file, `SILHOUETTE` or `PERSON`."""
     path = folder / Path(name).expanduser()
-    bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.model"))}
     if path.is_file():
         return path
-    if name in bundled:
-        return bundled[name]
     if name in (SILHOUETTE, PERSON):
         return name
+    bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.model"))}
+    if name in bundled:
+        return bundled[name]
     raise UserError(
         f"{path}: no such model file (the built-in models are: {', '.join([SILHOUETTE, PERSON, *bundled])})"
     )

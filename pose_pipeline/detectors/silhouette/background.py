@@ -1,5 +1,6 @@
 """The picture of the scene without its animals."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
@@ -23,7 +24,9 @@ def learn_background(samples: list[Image]) -> tuple[Image, list[Image]]:
     light = Light(ranked(samples, len(samples) // 2))
     samples = [light.undone(image) for image in samples]
     background = ranked(samples, len(samples) // 2)
-    contrast = max(usual_contrast(samples, background, sign) for sign in (DARK, LIGHT))
+    contrast = max(
+        usual_contrast(blurred_difference(image, background, sign) for image in samples) for sign in (DARK, LIGHT)
+    )
     spare = len(samples) // 24  # The very extremes are noise, or a passing hand.
     for sign, rank in ((DARK, len(samples) - 1 - spare), (LIGHT, spare)):
         background = _without_residents(background, ranked(samples, rank), sign, contrast)
@@ -47,10 +50,9 @@ def blurred_difference(image: Image, background: Image, sign: int) -> Image:
     return np.asarray(cv2.GaussianBlur(difference, (0, 0), _PEAK_BLUR_PX), np.uint8)
 
 
-def usual_contrast(samples: list[Image], background: Image, sign: int) -> float:
-    """The greatest difference of this sign in a sample that shows an animal, as a third of them are assumed to."""
-    peaks = [blurred_difference(image, background, sign).max() for image in samples]
-    return float(np.quantile(peaks, 0.7))
+def usual_contrast(differences: Iterable[Image]) -> float:
+    """The greatest difference in a sample that shows an animal, as a third of them are assumed to."""
+    return float(np.quantile([each.max() for each in differences], 0.7))
 
 
 def _without_residents(median: Image, extreme: Image, sign: int, contrast: float) -> Image:

@@ -31,8 +31,8 @@ _LEVELS, _LEVEL_PULL = np.linspace(0.4, 0.9, 11), 0.6
 
 def fit_outliner(samples: list[Image], factor: int, background: Image, sign: int) -> Outliner | None:
     """None if nothing differs enough from the background with this `sign`."""
-    contrast = usual_contrast(samples, background, sign)
     differences = [blurred_difference(image, background, sign) for image in samples]
+    contrast = usual_contrast(differences)
     noise = float(np.median([each[::4, ::4] for each in differences[::8]]))
     if contrast < max(LEAST_CONTRAST, LEAST_CONTRAST_IN_NOISE * noise):
         return None

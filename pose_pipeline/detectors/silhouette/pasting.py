@@ -1,7 +1,7 @@
 """Making labelled pictures of animals that touch, from pictures in which they are apart."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from pose_pipeline.algorithms.numerics.geometry import centres, extents, lengths
 from pose_pipeline.core.arrays import Floats, Image
 from pose_pipeline.core.labelled import LabelledImage
+from pose_pipeline.detectors.options import FEWEST_FOR_BACKGROUND
 from pose_pipeline.detectors.silhouette.background import learn_background
 from pose_pipeline.detectors.silhouette.samples import KEPT, as_grey
 
@@ -18,17 +19,15 @@ APART = (0.3, 0.8)
 """A pasted animal's centre is this many lengths from another's."""
 REACH = 0.45
 """What differs from the background is cut out up to this many lengths from an animal's keypoints."""
-_FEWEST_IMAGES = 8
-"""Fewer frames of a recording than this do not show its background."""
 
 
 def pasted_together(images: Sequence[LabelledImage], seed: int = 0) -> list[LabelledImage]:
     """For each image, a copy with an animal from another frame of its recording laid against one of its own."""
     rng, made = np.random.default_rng(seed), []
     for _, group in groupby(images, lambda image: image.group):
-        if len(own := list(group)) < _FEWEST_IMAGES:
+        if len(own := list(group)) < FEWEST_FOR_BACKGROUND:
             continue
-        background = cache(partial(_background, own[:: len(own) // KEPT + 1]))
+        background = learn_background([as_grey(image.load()) for image in own[:: len(own) // KEPT + 1]])[0]
         for image in own:
             donor = own[rng.integers(len(own))]
             pose, neighbour = rng.choice(donor.poses), rng.choice(image.poses)
@@ -36,15 +35,11 @@ def pasted_together(images: Sequence[LabelledImage], seed: int = 0) -> list[Labe
             move: Any = cv2.getRotationMatrix2D(centres(pose).tolist(), rng.uniform(0, 360), 1)
             move[:, 2] += centres(neighbour) + distance * np.array([np.cos(bearing), np.sin(bearing)]) - centres(pose)
             poses = np.concatenate([image.poses, [pose @ move[:, :2].T + move[:, 2]]]).astype(np.float32)
-            height, width = background().shape
+            height, width = background.shape
             if ((poses[-1] >= 0) & (poses[-1] < (width, height))).all():
-                load = partial(_paste, image, donor, pose, move, background())
+                load = partial(_paste, image, donor, pose, move, background)
                 made.append(LabelledImage(f"{image.name}, with a pasted animal", image.group, poses, load))
     return made
-
-
-def _background(images: Sequence[LabelledImage]) -> Image:
-    return learn_background([as_grey(image.load()) for image in images])[0]
 
 
 def _paste(image: LabelledImage, donor: LabelledImage, pose: Floats, move: Floats, background: Image) -> Image:
